@@ -5,7 +5,8 @@ Run it with the Python that has firesteel installed, after ./setup-peers. Spark 
 same PySpark code as firesteel; DuckDB and Polars run a hand rewrite without Python. A time is
 the median wall time from building the query to holding its rows, after one warm-up. The ratio
 is the fastest chosen peer's time over firesteel's, so above 1 firesteel is ahead. Sail's cache()
-does nothing, so compare with it on `--source parquet`.
+does nothing, so compare with it on `--source parquet`. `--workloads benches/jobs` times the
+steps of everyday jobs instead of the standing workloads.
 """
 
 import argparse
@@ -17,104 +18,68 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
+from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
+
+import tables
+from runners import engines, open_runner
+from workload import Workload
 
 HERE = Path(__file__).resolve().parent
 PEERS = Path.home() / ".cache" / "firesteel-peers"
-sys.path.append(str(HERE.parent / "tests" / "conformance"))
-import engines  # noqa: E402
 
 
-class SparkLike:
-    def __init__(self, engine: str, conf: dict[str, str]):
-        from pyspark.sql import functions
-
-        os.environ.setdefault("SPARK_DRIVER_MEMORY", "6g")
-        self.ours = engine == "firesteel"
-        self.spark = engines.open_session(engine, os.cpu_count(), conf if self.ours else {})
-        self.functions, self.table = functions, None
-        self.wants_gpu = self.ours and conf.get("spark.firesteel.device") in ("cuda", "wgpu")
-
-    def load(self, folder: str, in_memory: bool) -> None:
-        if self.table is not None and in_memory:
-            self.table.unpersist()
-        self.table = self.spark.read.parquet(folder)
-        if in_memory:
-            self.table.cache().count()
-
-    def prepare(self, workload):
-        if self.ours:
-            for key, value in {"spark.firesteel.udf.compile": "true", **workload.conf}.items():
-                self.spark.conf.set(key, value)
-        return lambda: workload.spark(self.table, self.functions).collect()
+def load_workloads(path: Path) -> dict[str, Workload]:
+    """Read the WORKLOADS of a file, or of every file in a folder."""
+    workloads = []
+    for file in sorted(path.glob("*.py")) if path.is_dir() else [path]:
+        spec = importlib.util.spec_from_file_location("timed_workloads", file)
+        module = importlib.util.module_from_spec(spec)  # not in sys.modules, so UDFs travel by value
+        spec.loader.exec_module(module)
+        workloads += module.WORKLOADS
+    return {workload.name: workload for workload in workloads}
 
 
-class DuckDB:
-    def load(self, folder: str, in_memory: bool) -> None:
-        import duckdb
-
-        self.db = duckdb.connect()
-        self.db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        self.db.execute(f"CREATE {'TABLE' if in_memory else 'VIEW'} t AS FROM '{folder}/*.parquet'")
-
-    def prepare(self, workload):
-        return workload.duckdb and (lambda: self.db.execute(workload.duckdb).fetchall())
-
-
-class Polars:
-    def load(self, folder: str, in_memory: bool) -> None:
-        import polars
-
-        self.polars, self.table = polars, polars.scan_parquet(f"{folder}/*.parquet")
-        if in_memory:
-            self.table = self.table.collect().lazy()
-
-    def prepare(self, workload):
-        return workload.polars and (lambda: workload.polars(self.table, self.polars).collect().rows())
-
-
-def load_workloads(path: Path) -> dict:
-    spec = importlib.util.spec_from_file_location("timed_workloads", path)
-    module = importlib.util.module_from_spec(spec)  # not in sys.modules, so UDFs travel by value
-    spec.loader.exec_module(module)
-    return {workload.name: workload for workload in module.WORKLOADS}
-
-
-def serve(args) -> None:
+def serve(args: argparse.Namespace) -> None:
     """Answer one request a line, as one engine in a process of its own."""
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     warnings.simplefilter("ignore")
     workloads = load_workloads(args.workloads)
-    rewrites = {"duckdb": DuckDB, "polars": Polars}
     conf = dict(pair.split("=", 1) for pair in args.conf)
-    engine = rewrites[args.serve]() if args.serve in rewrites else SparkLike(args.serve, conf)
-    loaded = None
+    runner = open_runner(args.serve, args.source == "memory", conf, args.sql)
     print("ready", file=replies, flush=True)
-    for name, folder in map(json.loads, sys.stdin):
+    for name, folders in map(json.loads, sys.stdin):
         try:
-            if folder != loaded:
-                engine.load(folder, args.source == "memory")
-                loaded = folder
-            reply = timed(engine.prepare(workloads[name]), args.runs)
-            if getattr(engine, "wants_gpu", False) and not engines.ran_on_gpu(engine.spark):
+            runner.hold(folders)
+            with tempfile.TemporaryDirectory() as scratch:
+                query = runner.prepare(workloads[name], f"{scratch}/result.parquet")
+                reply = timed(query, args.runs, workloads[name].sink.rows)
+            if runner.wants_gpu and not engines.ran_on_gpu(runner.spark):
                 reply = {"error": "a stage ran on the CPU"}
         except Exception as error:
             reply = {"error": f"{type(error).__name__}: {error}"[:300]}
-        print(json.dumps(reply, default=float), file=replies, flush=True)
+        print(json.dumps(reply, default=plain), file=replies, flush=True)
 
 
-def timed(query, runs: int) -> dict:
+def timed(query: Callable | None, runs: int, to_rows: Callable = list) -> dict:
     if not query:
         return {}
     seconds = []
     while len(seconds) < 2 or (len(seconds) <= runs and sum(seconds) < 10):
         start = time.perf_counter()
-        rows = query()
+        result = query()
         seconds.append(time.perf_counter() - start)
-    return {"seconds": statistics.median(seconds[1:]), "rows": sorted(map(list, rows), key=lambda r: str(r[0]))}
+    rows = sorted(map(list, to_rows(result)), key=lambda r: [str(v) for v in r if not isinstance(v, float | Decimal)])
+    return {"seconds": statistics.median(seconds[1:]), "rows": rows}
+
+
+def plain(value: object) -> float | str:
+    return float(value) if isinstance(value, Decimal) else str(value)
 
 
 def python_for(engine: str) -> str:
@@ -132,7 +97,7 @@ def start(engine: str) -> subprocess.Popen:
     return worker
 
 
-def agree(a, b) -> bool:
+def agree(a: object, b: object) -> bool:
     if isinstance(a, list) and isinstance(b, list):
         return len(a) == len(b) and all(map(agree, a, b))
     if isinstance(a, float) and isinstance(b, float):
@@ -146,10 +111,12 @@ def main() -> int:
     parser.add_argument("--engines", default="firesteel,duckdb,polars", help="also: spark, sail, accelerated")
     parser.add_argument("--source", choices=["memory", "parquet"], default="memory")
     parser.add_argument("--scale", type=float, default=1.0, help="times the usual rows")
+    parser.add_argument("--rows", type=int, help="scale each workload to this many rows in its first table")
+    parser.add_argument("--sql", action="store_true", help="give Spark's engines SQL text, not DataFrame calls")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--conf", action="append", default=[], metavar="KEY=VALUE", help="for firesteel")
-    parser.add_argument("--workloads", type=Path, default=HERE / "workloads.py")
+    parser.add_argument("--workloads", type=Path, default=HERE / "workloads.py", help="a file or a folder")
     parser.add_argument("--at-least", type=float, default=0, help="geometric mean ratio to reach")
     parser.add_argument("--worst", type=float, default=0, help="ratio that every workload must reach")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
@@ -158,18 +125,18 @@ def main() -> int:
         serve(args)
         return 0
 
-    import tables
-
     chosen = [w for w in load_workloads(args.workloads).values() if re.search(args.k, w.name)]
     workers = {engine: start(engine) for engine in args.engines.split(",")}
     ours = next((engine for engine in workers if engine in engines.OURS), None)
     print(f"{'ms':28}" + "".join(f"{engine:>12}" for engine in workers) + f"{'ratio':>9}")
     ratios, faults = [], 0
-    for workload in sorted(chosen, key=lambda w: w.table):
-        folder = tables.parquet_folder(workload.table, args.scale, args.seed)
+    for workload in sorted(chosen, key=lambda w: w.tables):
+        names = workload.tables.split()
+        scale = args.rows / tables.usual_rows(names[0]) if args.rows else args.scale
+        folders = {name: tables.parquet_folder(name, scale, args.seed) for name in names}
         replies = {}
         for engine, worker in workers.items():
-            print(json.dumps([workload.name, folder]), file=worker.stdin, flush=True)
+            print(json.dumps([workload.name, folders]), file=worker.stdin, flush=True)
             replies[engine] = json.loads(worker.stdout.readline() or '{"error": "it died"}')
         done = {engine: reply for engine, reply in replies.items() if "rows" in reply}
         peers = [reply for engine, reply in done.items() if engine != ours]
@@ -177,7 +144,7 @@ def main() -> int:
         notes += [f"{e} answers differently" for e in done if peers and not agree(done[e]["rows"], peers[0]["rows"])]
         unopposed = notes and not peers  # every peer failed, so there is nothing to compare with
         faults += bool(unopposed) or any(note.startswith(str(ours)) for note in notes)
-        line = "".join(f"{done[e]['seconds'] * 1e3:12.1f}" if e in done else f"{'-':>12}" for e in workers)
+        line = "".join(f"{done[e]['seconds'] * 1e3:12.2f}" if e in done else f"{'-':>12}" for e in workers)
         if peers and ours in done:
             ratios.append(min(reply["seconds"] for reply in peers) / done[ours]["seconds"])
             line += f"{ratios[-1]:9.2f}"
