@@ -63,9 +63,9 @@ class SparkLike(Runner):
 
     def load(self, name: str, folder: str) -> Any:
         table = self.spark.read.parquet(folder)
+        table.createOrReplaceTempView(name)
         if self.in_memory:
             table.cache().count()
-        table.createOrReplaceTempView(name)
         return table
 
     def release(self, table: Any) -> None:
@@ -79,7 +79,7 @@ class SparkLike(Runner):
         if self.from_sql:
             if not workload.sql:
                 return None
-            tables[0].createOrReplaceTempView("t")
+            self.spark.sql(f"CREATE OR REPLACE TEMP VIEW t AS SELECT * FROM {workload.tables.split()[0]}")
             if workload.udf:
                 self.spark.udf.register("f", workload.udf.declare(self.functions))
 
