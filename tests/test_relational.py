@@ -126,7 +126,7 @@ def test_window_larger_than_memory(spark):
 def test_window_partition_that_cannot_fit_names_the_setting(spark):
     spark.conf.set("spark.firesteel.memory", SMALL_MEMORY)
     with pytest.raises(PySparkException, match=r"window partition needs more memory than spark\.firesteel\.memory"):
-        spark.range(4_000_000).select(F.max("id").over(Window.partitionBy())).collect()
+        spark.range(4_000_000).select(F.max("id").over(Window.orderBy("id"))).collect()
     assert spark.range(3).count() == 3
 
 

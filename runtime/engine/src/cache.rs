@@ -3,15 +3,15 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::RecordBatch;
 use firesteel_optimizer::optimize;
 use firesteel_plan::{CachedTable, Plan};
-use firesteel_types::{Batches, Result, conform};
+use firesteel_types::{Batches, Result};
 use parking_lot::Mutex;
 
 use crate::chunk::{Chunk, Chunks};
 use crate::compact::Compactor;
-use crate::rows::{Rows, batch_of, rebatch, schema_of};
+use crate::rows::{Form, Rows, rebatch};
 use crate::spill::{SpillFile, Spilled};
 use crate::{Query, memory};
 
@@ -102,18 +102,12 @@ impl CachedRows {
         all.chunks(all.len().div_ceil(count).max(1)).map(|run| read(run.to_vec(), fields)).collect()
     }
 
-    pub fn rows(&self, plan: &Plan, fields: &[usize]) -> Rows {
-        let schema = schema_of(plan.columns());
+    pub fn rows(&self, plan: &Plan, fields: &[usize], form: Form) -> Rows {
         let restore = |chunks: Chunks| -> Batches {
-            let (plan, schema) = (plan.clone(), schema.clone());
+            let plan = plan.clone();
             Box::new(chunks.map(move |chunk| {
-                let chunk = chunk?;
-                let arrays = chunk
-                    .columns
-                    .iter()
-                    .zip(plan.columns())
-                    .map(|(held, column)| conform(&held.array, &column.field.data_type));
-                batch_of(&schema, arrays.collect::<Result<Vec<ArrayRef>>>()?, chunk.rows)
+                let Chunk { columns, rows } = chunk?;
+                form.batch(plan.columns(), columns.iter().map(|held| held.array.clone()).collect(), rows)
             }))
         };
         Rows { partitions: self.partitions(fields).into_iter().map(restore).collect() }

@@ -81,7 +81,7 @@ impl Compactor {
 }
 
 /// None if one byte cannot number the distinct values.
-fn dictionary(strings: &StringArray) -> Option<ArrayRef> {
+pub(crate) fn dictionary(strings: &StringArray) -> Option<ArrayRef> {
     let (mut codes, mut distinct) = (HashMap::default(), Vec::new());
     let mut keys = Vec::with_capacity(strings.len());
     for index in 0..strings.len() {

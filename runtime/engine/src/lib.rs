@@ -1,5 +1,5 @@
-//! Runs typed plans. Chains of row operators become kernel stages, sorts and joins use DataFusion's
-//! operators, and Python is reached only through the [`Python`] trait.
+//! Runs typed plans. Chains of row operators become kernel stages, joins, sorts and windows
+//! move whole rows, and Python is reached only through the [`Python`] trait.
 
 mod aggregate;
 mod cache;
@@ -7,6 +7,7 @@ mod chunk;
 mod compact;
 mod execute;
 mod explain;
+mod gather;
 mod kernel;
 mod memory;
 mod parallel;

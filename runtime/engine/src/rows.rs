@@ -3,16 +3,41 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Field as ArrowField, Schema, SchemaRef};
 use firesteel_functions::Column;
 use firesteel_types::{Batches, Field, Result, arrow_schema};
 
 use crate::Query;
+use crate::gather::widen;
 
 /// The rows in a batch that an operator makes.
 pub(crate) const BATCH_ROWS: usize = 32 * 1024;
 
-/// Partitions in order. Columns have the form of `DataType::to_arrow` and match a plan's by
+/// The Arrow types in which an operator takes its input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Those of `DataType::to_arrow`.
+    Plain,
+    /// Also narrower integers and dictionaries of strings, which can differ from batch to batch.
+    Any,
+}
+
+impl Form {
+    /// A batch in this form, of `arrays` in any.
+    pub fn batch(self, columns: &[Column], mut arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        if self == Form::Plain {
+            for (array, column) in arrays.iter_mut().zip(columns) {
+                *array = widen(array, &column.field.data_type)?;
+            }
+        }
+        let field = |(array, column): (&ArrayRef, &Column)| {
+            ArrowField::new(&*column.field.name, array.data_type().clone(), true)
+        };
+        batch_of(&Arc::new(Schema::new(arrays.iter().zip(columns).map(field).collect::<Vec<_>>())), arrays, rows)
+    }
+}
+
+/// Partitions in order. Columns have the [`Form`] that was asked for and match a plan's by
 /// position; the names in a batch's schema mean nothing. There may be no partition at all.
 pub(crate) struct Rows {
     pub partitions: Vec<Batches>,

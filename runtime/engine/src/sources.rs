@@ -8,7 +8,7 @@ use firesteel_plan::Plan;
 use firesteel_types::{Batches, Result};
 
 use crate::parallel::cores;
-use crate::rows::{BATCH_ROWS, Rows, batch_of, lazily, schema_of, slices};
+use crate::rows::{BATCH_ROWS, Form, Rows, batch_of, lazily, schema_of, slices};
 
 /// Fewer rows than this are not worth a second thread.
 const PARTITION_ROWS: usize = 2 * BATCH_ROWS;
@@ -49,8 +49,8 @@ pub(crate) fn range(plan: &Plan, start: i64, end: i64, step: i64, partitions: Op
     Rows { partitions: (0..count).map(partition).collect() }
 }
 
-pub(crate) fn scan(table: &Arc<FileTable>, fields: &[usize]) -> Result<Rows> {
-    let request =
-        ScanRequest { columns: fields.iter().map(|field| (*field, Leaves::All)).collect(), ..ScanRequest::default() };
+pub(crate) fn scan(table: &Arc<FileTable>, fields: &[usize], form: Form) -> Result<Rows> {
+    let columns = fields.iter().map(|field| (*field, Leaves::All)).collect();
+    let request = ScanRequest { columns, for_kernel: form == Form::Any, ..ScanRequest::default() };
     Ok(Rows { partitions: table.scan(&request)?.into_iter().map(|split| lazily(move || split.read())).collect() })
 }

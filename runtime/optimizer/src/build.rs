@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_functions::{Column, ColumnId, Expr};
-use firesteel_plan::{Accumulation, Accumulator, JoinKind, Operator, Plan};
+use firesteel_plan::{Accumulation, Accumulator, CachedTable, JoinKind, Operator, Plan};
 use firesteel_types::{DataType, Datum, Field, Result};
 use foldhash::{HashMap, HashSet};
 
@@ -37,6 +37,12 @@ pub(crate) fn nodes(plan: &Plan) -> impl Iterator<Item = &Plan> {
 
 pub(crate) fn contains(plan: &Plan, test: impl Fn(&Operator) -> bool) -> bool {
     nodes(plan).any(|node| test(node.operator()))
+}
+
+/// Whether it gives the same rows each time, and has no other effect.
+pub(crate) fn is_pure(operator: &Operator) -> bool {
+    !matches!(operator, Operator::Observe { .. } | Operator::PythonMap(_) | Operator::PythonGroups { .. })
+        && operator.expressions().iter().all(Expr::is_deterministic)
 }
 
 /// The projections at the top of `plan`, from the top down, and what is below them.
@@ -183,6 +189,17 @@ pub(crate) fn or_result_of_no_rows(result: Expr, accumulator: Accumulator) -> Ex
         _ => return result,
     };
     result.or_else(&Expr::literal(nothing, result.data_type().clone()))
+}
+
+/// Columns like these, but others.
+pub(crate) fn copies(columns: &[Column]) -> Vec<Column> {
+    columns.iter().map(|column| Column::new(column.field.clone())).collect()
+}
+
+/// All of a table, as `columns`.
+pub(crate) fn cached(table: &Arc<CachedTable>, columns: &[Column]) -> Plan {
+    let fields = (0..columns.len()).collect();
+    Plan::new(Operator::Cached { table: table.clone(), fields }, Vec::new(), columns.to_vec())
 }
 
 /// A column like `column`, but another and nullable.

@@ -1,59 +1,86 @@
 //! Rewrites DISTINCT accumulations as two aggregates, of which the first groups by their arguments too.
 //!
-//! If there are several arguments, or plain accumulations beside them, each row is first expanded
-//! into one for each argument and one for all the plain accumulations, told apart by a number.
+//! If there are several arguments, each row is first expanded into one for each, told apart by a number.
+//! Plain accumulations go with the first argument's rows if their results can be merged, and else get
+//! rows of their own.
 
 use firesteel_functions::{Column, Comparison, Expr};
 use firesteel_plan::{Accumulation, Accumulator, Operator, Plan};
-use firesteel_types::{DataType, Field};
+use firesteel_types::{Config, DataType, Field, Result};
 
 use crate::build::{accumulation, aggregate, define, extend, nullable_copy, or_result_of_no_rows, passed, project};
+use crate::partial::{can_merge, merge};
 
-/// The number of a row that the plain accumulations take, and of one that its filter leaves out.
+/// The number of a row that only the plain accumulations take, and of one that its filter leaves out.
 const PLAIN: i32 = -1;
 const LEFT_OUT: i32 = -2;
 
 /// Looks at the top of `plan` only.
-pub(crate) fn rewrite(plan: Plan) -> Plan {
-    let Operator::Aggregate { keys, accumulations } = plan.operator() else { return plan };
+pub(crate) fn rewrite(plan: Plan, config: &Config) -> Result<Plan> {
+    let Operator::Aggregate { keys, accumulations } = plan.operator() else { return Ok(plan) };
     if !accumulations.iter().any(|accumulation| accumulation.distinct) {
-        return plan;
+        return Ok(plan);
     }
     let mut arguments = Vec::new();
     let numbers: Vec<_> = accumulations.iter().map(|accumulation| number(accumulation, &mut arguments)).collect();
     let (key_columns, result_columns) = plan.columns().split_at(keys.len());
     let keys: Vec<_> = keys.iter().map(|key| define("key", key.clone())).collect();
-    let values: Vec<_> =
-        arguments.iter().map(|(argument, _)| nullable_copy(&Column::holding("value", argument))).collect();
-    let which = Column::new(Field::new("which", DataType::Integer, false));
-    let expanded =
-        expand(extend(plan.inputs()[0].clone(), keys.clone()), &arguments, numbers.contains(&PLAIN), &values, &which);
+    let merges = arguments[0].1.is_none() && accumulations.iter().all(|each| each.distinct || can_merge(each));
+    let has_plain_rows = !merges && numbers.contains(&PLAIN);
+    let (values, which) = (Values::new(&arguments), Column::new(Field::new("which", DataType::Integer, false)));
+    let expanded = expand(extend(plan.inputs()[0].clone(), keys.clone()), &arguments, has_plain_rows, &values, &which);
 
-    let needs_number = arguments.len() > 1 || numbers.contains(&PLAIN) || arguments[0].1.is_some();
+    let needs_number = arguments.len() > 1 || has_plain_rows || arguments[0].1.is_some();
     let has_number = |number| needs_number.then(|| which.expr().compare(Comparison::Equal, &Expr::int(number)));
     let (mut first_results, mut second_results, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
     for ((original, column), number) in accumulations.iter().zip(result_columns).zip(numbers) {
         let (accumulator, result) = (original.accumulator, nullable_copy(column));
-        let second = if number == PLAIN {
-            let filter = Expr::all(has_number(PLAIN).into_iter().chain(original.filter.clone()));
-            let plain = Column::new(column.field.clone());
-            first_results.push((plain.clone(), accumulation(accumulator, original.argument.clone(), filter)));
-            outputs.push((column.clone(), or_result_of_no_rows(result.expr(), accumulator)));
-            accumulation(Accumulator::First, plain.expr(), has_number(PLAIN))
-        } else {
+        if number != PLAIN {
+            let value = &values.columns[values.of_argument[number as usize]];
             outputs.push((column.clone(), result.expr()));
-            accumulation(accumulator, values[number as usize].expr(), has_number(number))
+            second_results.push((result, accumulation(accumulator, value.expr(), has_number(number))));
+            continue;
+        }
+        let filter = Expr::all(has_number(if merges { 0 } else { PLAIN }).into_iter().chain(original.filter.clone()));
+        let part = Column::new(column.field.clone());
+        first_results.push((part.clone(), accumulation(accumulator, original.argument.clone(), filter)));
+        let (second, output) = if merges {
+            merge(accumulator, &part, column, config)?
+        } else {
+            let output = (column.clone(), or_result_of_no_rows(result.expr(), accumulator));
+            ((result, accumulation(Accumulator::First, part.expr(), has_number(PLAIN))), output)
         };
-        second_results.push((result, second));
+        second_results.push(second);
+        outputs.push(output);
     }
-    let first_keys = keys.iter().map(|(key, _)| key).chain(&values).chain(needs_number.then_some(&which));
+    let first_keys = keys.iter().map(|(key, _)| key).chain(&values.columns).chain(needs_number.then_some(&which));
     let first = aggregate(expanded, first_keys.map(passed).collect(), first_results);
     let second_keys = key_columns.iter().zip(&keys).map(|(column, (key, _))| (column.clone(), key.expr()));
-    project(aggregate(first, second_keys.collect(), second_results), key_columns.iter().map(passed).chain(outputs))
+    let second = aggregate(first, second_keys.collect(), second_results);
+    Ok(project(second, key_columns.iter().map(passed).chain(outputs)))
 }
 
 /// An argument and its filter.
 type Argument<'a> = (&'a Expr, &'a Option<Expr>);
+
+/// The columns that hold the arguments. Those of one type share one, which keeps the groups' keys short.
+#[derive(Default)]
+struct Values {
+    columns: Vec<Column>,
+    of_argument: Vec<usize>,
+}
+
+impl Values {
+    fn new(arguments: &[Argument]) -> Values {
+        let Values { mut columns, mut of_argument } = Values::default();
+        for (argument, _) in arguments {
+            let known = columns.iter().position(|column| column.field.data_type == *argument.data_type());
+            of_argument.push(known.unwrap_or(columns.len()));
+            columns.extend(known.is_none().then(|| nullable_copy(&Column::holding("value", argument))));
+        }
+        Values { columns, of_argument }
+    }
+}
 
 fn number<'a>(accumulation: &'a Accumulation, arguments: &mut Vec<Argument<'a>>) -> i32 {
     if !accumulation.distinct {
@@ -66,7 +93,8 @@ fn number<'a>(accumulation: &'a Accumulation, arguments: &mut Vec<Argument<'a>>)
     }) as i32
 }
 
-fn expand(input: Plan, arguments: &[Argument], has_plain: bool, values: &[Column], which: &Column) -> Plan {
+fn expand(input: Plan, arguments: &[Argument], has_plain: bool, values: &Values, which: &Column) -> Plan {
+    let Values { columns: values, of_argument } = values;
     let null = |value: &Column| Expr::null(value.field.data_type.clone());
     let row = |own: Option<(usize, Expr)>, number: Expr| {
         let value = |(index, value)| own.clone().filter(|own| own.0 == index).map_or_else(|| null(value), |own| own.1);
@@ -74,7 +102,7 @@ fn expand(input: Plan, arguments: &[Argument], has_plain: bool, values: &[Column
         given.chain(values.iter().enumerate().map(value)).chain([number]).collect::<Vec<_>>()
     };
     let argument_row = |(index, (argument, filter)): (usize, &Argument)| {
-        let number = Expr::int(index as i32);
+        let (number, index) = (Expr::int(index as i32), of_argument[index]);
         match filter {
             Some(filter) => row(
                 Some((index, filter.pick(argument, &null(&values[index])))),

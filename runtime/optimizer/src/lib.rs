@@ -8,14 +8,17 @@ mod constants;
 mod distinct;
 mod fields;
 mod filters;
+mod grouping_sets;
 mod joins;
 mod limits;
+mod partial;
 mod projections;
 mod prune;
 mod python;
 mod sharing;
 mod sorts;
 mod subqueries;
+mod totals;
 
 use firesteel_plan::{Operator, Plan};
 use firesteel_types::{Config, Result};
@@ -23,14 +26,18 @@ use firesteel_types::{Config, Result};
 pub use joins::{JoinCondition, JoinKey, within_key_range};
 
 /// The result has the same output columns.
-pub fn optimize(plan: &Plan, _config: &Config) -> Result<Plan> {
+pub fn optimize(plan: &Plan, config: &Config) -> Result<Plan> {
     let output = plan.columns();
     let mut plan = subqueries::remove(&constants::fold_all(plan)?)?;
     plan = filters::push_down(&fields::read_early(&sorts::remove_unneeded(&plan)));
     plan = prune::to_columns(&plan, output)?;
     plan = sharing::share_repeated(&plan);
+    let estimator = &mut joins::Estimator::default();
+    plan = build::bottom_up(&plan, &mut |plan| {
+        grouping_sets::rewrite(totals::rewrite(plan, estimator), estimator, config)
+    })?;
     if build::contains(&plan, |operator| matches!(operator, Operator::Join { .. })) {
         plan = prune::to_columns(&joins::order(&plan), output)?;
     }
-    build::bottom_up(&plan, &mut |plan| Ok(limits::push_down(distinct::rewrite(python::extract(plan)?))))
+    build::bottom_up(&plan, &mut |plan| Ok(limits::push_down(distinct::rewrite(python::extract(plan)?, config)?)))
 }

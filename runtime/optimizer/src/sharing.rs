@@ -8,7 +8,7 @@ use firesteel_plan::{CachedTable, Operator, Plan};
 use firesteel_types::{DataType, Field};
 use foldhash::HashMap;
 
-use crate::build::{nodes, substitute, with_inputs, with_stack};
+use crate::build::{cached, is_pure, nodes, substitute, with_inputs, with_stack};
 use crate::joins::Estimator;
 
 /// Less input than this is read again in less time than it takes to keep the result.
@@ -64,9 +64,7 @@ impl Classes {
             (operator.expressions(), plan.columns().iter().map(|column| places.get(&column.id).cloned()));
 
         let of_inputs = || inputs.iter().map(|input| &self.all[*input]);
-        let is_pure = of_inputs().all(|input| input.is_pure)
-            && exprs.iter().all(Expr::is_deterministic)
-            && !matches!(operator, Operator::Observe { .. } | Operator::PythonMap(_) | Operator::PythonGroups { .. });
+        let is_pure = of_inputs().all(|input| input.is_pure) && is_pure(&operator);
         let input_rows =
             if inputs.is_empty() { self.estimator.rows(plan) } else { of_inputs().map(|input| input.input_rows).sum() };
         // Above a join, the rows can be far more than the aggregate's.
@@ -106,8 +104,7 @@ impl Classes {
                 self.all[class].table.insert(Arc::new(CachedTable { plan })).clone()
             }
         };
-        let fields = (0..plan.columns().len()).collect();
-        Plan::new(Operator::Cached { table, fields }, Vec::new(), plan.columns().to_vec())
+        cached(&table, plan.columns())
     }
 }
 

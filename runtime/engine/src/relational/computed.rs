@@ -38,12 +38,13 @@ impl Computed<'_> {
             position: self.position(&key.expr),
             descending: key.descending,
             nulls_first: key.nulls_first,
+            repeats: false,
         };
         Order(keys.iter().map(key).collect())
     }
 
-    pub fn ascending(&mut self, keys: &[Expr]) -> Order {
-        Order::ascending(keys.iter().map(|key| self.position(key)))
+    pub fn grouping(&mut self, keys: &[Expr]) -> Order {
+        Order::grouping(keys.iter().map(|key| self.position(key)))
     }
 
     pub fn plan(&self) -> Plan {

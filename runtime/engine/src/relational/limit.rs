@@ -6,8 +6,9 @@ use arrow::array::RecordBatch;
 use firesteel_plan::{Operator, Plan};
 use firesteel_types::{Batches, Result};
 
+use super::sort::top_k;
 use super::store::{Held, Store};
-use super::{batches_of, chain, top_k};
+use super::{batches_of, chain};
 use crate::Query;
 use crate::parallel::cores;
 use crate::rows::Rows;

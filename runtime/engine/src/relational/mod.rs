@@ -1,30 +1,30 @@
 //! Joins, sorts, windows and the other operators that move whole rows.
 
-mod adapter;
 mod computed;
+mod distinct;
 mod join;
 mod keys;
 mod limit;
 mod repartition;
 mod sort;
 mod store;
-mod top_k;
 mod window;
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, UInt32Array};
 use firesteel_plan::{Operator, Plan};
 use firesteel_types::{Batches, Error, Result};
 
 use crate::Query;
-use crate::rows::Rows;
+use crate::gather::gather;
+use crate::rows::{Form, Rows, batch_of};
 
 pub(crate) use keys::equal_runs;
 pub(crate) use sort::grouped;
 
-pub(crate) fn execute(query: &Query, plan: &Plan) -> Result<Rows> {
+pub(crate) fn execute(query: &Query, plan: &Plan, form: Form) -> Result<Rows> {
     let input = &plan.inputs()[0];
     match plan.operator() {
-        Operator::Join { kind, condition } => join::execute(query, plan, *kind, condition.as_ref()),
+        Operator::Join { kind, condition } => join::execute(query, plan, *kind, condition.as_ref(), form),
         Operator::Window { partition, order, calls } => window::execute(query, plan, partition, order, calls),
         Operator::Sort(order) => sort::all(query, input, order),
         Operator::SortWithinPartitions(order) => sort::each_partition(query, input, order),
@@ -32,7 +32,7 @@ pub(crate) fn execute(query: &Query, plan: &Plan) -> Result<Rows> {
         Operator::Tail(count) => limit::tail(query, input, *count),
         Operator::Repartition(partitioning) => repartition::execute(query, input, partitioning),
         Operator::Union => {
-            let inputs = plan.inputs().iter().map(|input| query.execute(input)).collect::<Result<Vec<_>>>()?;
+            let inputs = plan.inputs().iter().map(|input| query.execute_as(input, form)).collect::<Result<Vec<_>>>()?;
             Ok(Rows { partitions: inputs.into_iter().flat_map(|rows| rows.partitions).collect() })
         }
         other => Err(Error::internal(format!("the engine cannot run {other:?}"))),
@@ -46,6 +46,11 @@ fn chain(partitions: Vec<Batches>) -> Batches {
 
 fn batches_of(batches: Vec<RecordBatch>) -> Batches {
     Box::new(batches.into_iter().map(Ok))
+}
+
+fn rows_at(batch: &RecordBatch, positions: &UInt32Array) -> Result<RecordBatch> {
+    let columns = batch.columns().iter().map(|column| gather(column, positions));
+    batch_of(batch.schema_ref(), columns.collect::<Result<_>>()?, positions.len())
 }
 
 /// Drops all but the first `count` columns.

@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch, UInt32Array};
-use arrow::compute::take_arrays;
+use arrow::compute::concat_batches;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use firesteel_types::{Batches, Result};
 use parking_lot::Mutex;
 
+use super::rows_at;
 use crate::parallel::cores;
-use crate::rows::{BATCH_ROWS, Rows, batch_of, rebatch};
+use crate::rows::{BATCH_ROWS, Rows, rebatch};
 use crate::spill::{SpillFile, Spilled};
 use crate::{Query, memory};
 
 /// Where a batch that is put together stops growing.
 pub(super) const BATCH_BYTES: usize = 4 << 20;
-/// Large, so that a batch's piece for each bucket is still worth a write.
-const SCATTERED_ROWS: usize = 8 * BATCH_ROWS;
+/// A batch that is dealt out should have this many rows for each bucket, so that a piece is worth its upkeep.
+const PIECE_ROWS: usize = 512;
 pub(super) const MAX_BUCKETS: usize = 4096;
 
 pub(super) struct Store {
@@ -72,22 +73,14 @@ impl Store {
         held.places.push(if has_room && reserved.try_grow(bytes).is_ok() {
             Place::Memory { batch, _reserved: reserved }
         } else {
-            let file = self.file()?;
+            let file = SpillFile::shared(&mut self.file.lock())?;
             let place = file.write(&self.query, &batch)?;
             Place::Disk(file, place)
         });
         Ok(())
     }
 
-    fn file(&self) -> Result<Arc<SpillFile>> {
-        let file = &mut *self.file.lock();
-        match file {
-            Some(file) => Ok(file.clone()),
-            None => Ok(file.insert(Arc::new(SpillFile::new()?)).clone()),
-        }
-    }
-
-    pub fn hold(&self, batches: Batches) -> Result<Held> {
+    fn hold(&self, batches: Batches) -> Result<Held> {
         let mut held = Held::default();
         for batch in rebatch(batches, BATCH_ROWS, BATCH_BYTES) {
             self.push(&mut held, batch?)?;
@@ -109,20 +102,32 @@ impl Store {
     ) -> Result<Vec<Held>> {
         let each_partition = rows.consume(&self.query, |_, batches| {
             let mut buckets = Held::several(count);
-            for batch in rebatch(batches, SCATTERED_ROWS, BATCH_BYTES) {
+            for batch in rebatch(batches, (count * PIECE_ROWS).clamp(BATCH_ROWS, 8 * BATCH_ROWS), BATCH_BYTES) {
                 let batch = batch?;
-                let mut members = vec![Vec::new(); count];
-                (0..).zip(targets(&batch)?).for_each(|(row, target)| members[target as usize].push(row));
-                for (bucket, members) in buckets.iter_mut().zip(members).filter(|(_, members)| !members.is_empty()) {
-                    let members = UInt32Array::from(members);
-                    let columns = take_arrays(batch.columns(), &members, None)?;
-                    self.push(bucket, batch_of(batch.schema_ref(), columns, members.len())?)?;
+                for (bucket, members) in buckets.iter_mut().zip(members(&targets(&batch)?, count)) {
+                    if !members.is_empty() {
+                        self.push(bucket, rows_at(&batch, &members)?)?;
+                    }
                 }
             }
             Ok(buckets)
         })?;
         Ok(Held::merge_buckets(each_partition, count))
     }
+}
+
+/// The rows for each of `count` buckets, given each row's bucket.
+fn members(targets: &[u32], count: usize) -> impl Iterator<Item = UInt32Array> + use<> {
+    let (mut ends, mut before) = (vec![0; count], 0);
+    targets.iter().for_each(|target| ends[*target as usize] += 1);
+    ends.iter_mut().for_each(|end| (*end, before) = (before, before + *end));
+    let (starts, mut rows) = (ends.clone(), vec![0; targets.len()]);
+    for (row, target) in (0..).zip(targets) {
+        rows[ends[*target as usize]] = row;
+        ends[*target as usize] += 1;
+    }
+    let rows = UInt32Array::from(rows);
+    starts.into_iter().zip(ends).map(move |(start, end)| rows.slice(start, end - start))
 }
 
 impl Held {
@@ -165,6 +170,12 @@ impl Held {
             Place::Memory { batch, .. } => Ok(batch),
             Place::Disk(file, place) => file.read(&place),
         }))
+    }
+
+    /// All the rows in one batch, if there are any.
+    pub fn into_batch(self) -> Result<Option<RecordBatch>> {
+        let batches = self.read().collect::<Result<Vec<_>>>()?;
+        Ok(batches.first().map(|first| concat_batches(first.schema_ref(), &batches)).transpose()?)
     }
 
     /// A partition for each.

@@ -12,7 +12,7 @@ use crate::aggregate::{self, Aggregation};
 use crate::placement::Placement;
 use crate::python::scalar::Udf;
 use crate::report::Entry;
-use crate::rows::Rows;
+use crate::rows::{Form, Rows};
 use crate::{Query, StageReport};
 
 /// An outer explode or an expand repeats the code after it; a stage holds at most this many copies.
@@ -69,9 +69,9 @@ impl Fused {
         self.operators.push(std::mem::replace(&mut self.source, input));
     }
 
-    pub fn execute(self, query: &Query) -> Result<Rows> {
+    pub fn execute(self, query: &Query, form: Form) -> Result<Rows> {
         let reads_cache = matches!(self.source.operator(), Operator::Cached { .. });
-        let stage = Arc::new(Stage { placement: query.placement()?, reads_cache, ..self.stage(query) });
+        let stage = Arc::new(Stage { placement: query.placement()?, reads_cache, form, ..self.stage(query) });
         let sources = stage.sources(&self.source)?;
         if !stage.is_trivial() {
             query.recorder().add_stage(&stage.report);

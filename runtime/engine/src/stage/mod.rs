@@ -25,7 +25,7 @@ use crate::kernel::Variants;
 use crate::placement::Placement;
 use crate::python::scalar::Udf;
 use crate::report::Entry;
-use crate::rows::schema_of;
+use crate::rows::{Form, schema_of};
 use crate::{Query, StageReport};
 
 #[derive(Clone)]
@@ -57,6 +57,7 @@ pub(crate) struct Stage {
     /// The columns of a [`Sink::Rows`], each with its place in the input if it is only passed on.
     output: Vec<(Column, Option<usize>)>,
     schema: SchemaRef,
+    form: Form,
     variants: Variants<Option<emit::Results>>,
     /// The same work with the last UDFs on their own, for what follows a replay.
     unfused: OnceLock<run::Unfused>,
@@ -87,6 +88,7 @@ impl Stage {
             query: query.clone(),
             output: columns.iter().map(|column| (column.clone(), origins.get(&column.id).copied())).collect(),
             schema: schema_of(columns),
+            form: Form::Plain,
             variants: Variants::new(input.iter().map(|column| column.field.data_type.shape())),
             unfused: OnceLock::new(),
             input,

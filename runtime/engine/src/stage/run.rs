@@ -9,16 +9,17 @@ use std::time::Instant;
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use firesteel_functions::{Column, Expr};
 use firesteel_ir::{Halt, Machine, Stop};
-use firesteel_types::{Batches, Result, conform};
+use firesteel_types::{Batches, Result};
 use foldhash::HashSet;
 
 use super::emit::Results;
 use super::{Sink, Source, Stage, Step};
 use crate::chunk::Chunk;
+use crate::gather::gather;
 use crate::kernel::{finish_arrays, take_buffers};
 use crate::python::scalar::ScalarStage;
 use crate::report::Entry;
-use crate::rows::{batch_of, lazily};
+use crate::rows::lazily;
 
 pub(crate) struct Run {
     stage: Arc<Stage>,
@@ -99,16 +100,16 @@ impl Stage {
         let only_drops_rows = !self.steps.iter().any(|step| matches!(step, Step::Explode { .. } | Step::Expand(..)));
         let input_rows = input_rows.filter(|_| !(only_drops_rows && rows == chunk.rows));
         let mut computed = computed.into_iter();
-        let arrays = self.output.iter().map(|(column, origin)| {
+        let arrays = self.output.iter().map(|(_, origin)| {
             let Some(origin) = origin else { return Ok(computed.next().expect("an output for each computed column")) };
             let array = &chunk.columns[*origin].array;
-            let kept = match &input_rows {
-                Some(input_rows) => arrow::compute::take(array, input_rows, None)?,
+            Ok(match &input_rows {
+                Some(input_rows) => gather(array, input_rows)?,
                 None => array.slice(0, rows),
-            };
-            conform(&kept, &column.field.data_type)
+            })
         });
-        batch_of(&self.schema, arrays.collect::<Result<_>>()?, rows)
+        let columns = if let Sink::Rows(columns) = &self.sink { &columns[..] } else { &[] };
+        self.form.batch(columns, arrays.collect::<Result<_>>()?, rows)
     }
 
     fn record(&self, rows: usize, start: Instant, machine: &mut Machine) {

@@ -11,7 +11,7 @@ use firesteel_values::{BoundColumn, Input, Parts};
 use super::{Sink, Stage, Step};
 use crate::chunk::{Chunk, Chunks};
 use crate::parallel::cores;
-use crate::rows::lazily;
+use crate::rows::{Form, lazily};
 
 /// Enough for the cores to finish together, and few enough that their partial results cost nothing.
 const CACHE_RUNS_PER_CORE: usize = 8;
@@ -74,7 +74,7 @@ impl Stage {
                 self.query.cached(table)?.runs(fields, cores() * CACHE_RUNS_PER_CORE)
             }
             Operator::Cached { table, fields } => self.query.cached(table)?.partitions(fields),
-            _ => self.query.execute(plan)?.partitions.into_iter().map(Chunk::all_of).collect(),
+            _ => self.query.execute_as(plan, Form::Any)?.partitions.into_iter().map(Chunk::all_of).collect(),
         };
         Ok(partitions.into_iter().map(Source::of).collect())
     }
@@ -122,7 +122,8 @@ impl Stage {
                 .flat_map(Expr::conjuncts)
                 .filter_map(|conjunct| self.predicate(&conjunct, fields))
                 .collect(),
-            for_kernel: !types().any(|(data_type, passed_on)| *passed_on && data_type.contains(&is_text)),
+            for_kernel: self.form == Form::Any
+                || !types().any(|(data_type, passed_on)| *passed_on && data_type.contains(&is_text)),
         })
     }
 

@@ -90,8 +90,7 @@ impl Estimator {
             Operator::Explode { .. } => inputs[0] * ELEMENTS_IN_A_LIST,
             Operator::Expand(rows) => inputs[0] * rows.len() as f64,
             Operator::Aggregate { keys, .. } | Operator::PythonAggregate { keys, .. } => {
-                let distinct = |key| self.spread(key).map_or(inputs[0] * EQUAL_SHARE, |spread| spread.most_distinct());
-                let rows = keys.iter().map(distinct).product::<f64>().min(inputs[0]).max(1.0);
+                let rows = self.groups(keys, inputs[0]);
                 self.derive(plan, keys, Some(rows));
                 rows
             }
@@ -111,6 +110,17 @@ impl Estimator {
             Operator::Limit { fetch: Some(most), .. } | Operator::Tail(most) => inputs[0].min(*most as f64),
             _ => inputs[0],
         }
+    }
+
+    /// How many groups `keys` make of `rows` rows of a plan that has been estimated.
+    pub fn groups(&self, keys: &[Expr], rows: f64) -> f64 {
+        let distinct = |key| self.spread(key).map_or(rows * EQUAL_SHARE, |spread| spread.most_distinct());
+        keys.iter().map(distinct).product::<f64>().min(rows).max(1.0)
+    }
+
+    /// Whether files say how many values a column has, as opposed to its being taken to have one for each row.
+    pub fn knows_values(&self, column: &Expr) -> bool {
+        self.spread(column).is_some_and(|spread| spread.distinct.is_some())
     }
 
     /// Gives the first of a plan's columns the spreads of `exprs`, as of a new table of `rows` if those are given.

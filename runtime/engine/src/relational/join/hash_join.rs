@@ -1,177 +1,239 @@
-//! Sets up DataFusion's hash join. It holds the input that it calls left, which is our right.
+//! Streams rows past held ones that are all in memory.
 
-use std::fmt;
-use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, FieldRef, Schema};
-use datafusion_common::{JoinSide, JoinType, NullEquality};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use datafusion_execution::memory_pool::MemoryReservation;
-use datafusion_physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
-use datafusion_physical_plan::joins::utils::{ColumnIndex, JoinFilter};
-use datafusion_physical_plan::joins::{HashJoinExecBuilder, PartitionMode};
-use datafusion_physical_plan::{ColumnarValue, ExecutionPlan};
-use firesteel_functions::{Column, Expr};
-use firesteel_optimizer::JoinCondition;
-use firesteel_plan::{JoinKind, Plan};
+use firesteel_plan::JoinKind;
 use firesteel_types::{Batches, Result};
-use foldhash::HashSet;
 
-use super::side::Side;
-use crate::Query;
-use crate::relational::store::Held;
-use crate::relational::{adapter, batches_of};
-use crate::rows::{Rows, schema_of};
-use crate::stage::Projection;
+use super::index::{Index, NONE};
+use super::pairs::{Pairs, Walk, is_found, set_positions};
+use super::{Join, Origin, Picked};
+use crate::compact::dictionary;
+use crate::gather::gather;
+use crate::relational::batches_of;
+use crate::relational::store::{Held, bytes_of};
+use crate::rows::{BATCH_ROWS, Form, Rows, lazily, schema_of, slices};
+
+/// Where a batch of pairs of wide rows stops growing.
+const PAIRS_BYTES: usize = 64 << 20;
 
 pub(super) struct HashJoin {
-    pub left: Side,
-    pub right: Side,
-    join_type: JoinType,
-    null_equality: NullEquality,
-    filter: Option<JoinFilter>,
-    /// Where each output column lies among those that DataFusion gives for this type of join.
-    projection: Vec<usize>,
+    join: Arc<Join>,
+    held: RecordBatch,
+    held_row_bytes: usize,
+    /// The held columns in the form that is quickest to pick rows from, made at first use.
+    compacted: Vec<OnceLock<ArrayRef>>,
+    index: Index,
+    /// Whether each held row has had a match, if the kind of join needs to know.
+    matched: Vec<AtomicBool>,
+    _reserved: MemoryReservation,
 }
 
 impl HashJoin {
-    /// Also returns the plans whose rows [`HashJoin::run`] takes.
-    pub fn new(query: &Query, plan: &Plan, kind: JoinKind, condition: &JoinCondition) -> (HashJoin, [Plan; 2]) {
-        let read: HashSet<_> = condition.residual.iter().flat_map(Expr::columns).collect();
-        let needed = plan.columns().iter().map(|column| column.id).chain(read.iter().copied()).collect();
-        let [(left, left_plan), (right, right_plan)] =
-            [0, 1].map(|side| Side::new(&plan.inputs()[side], side, &needed, &condition.keys));
-        let (join_type, left_start, mark) = match kind {
-            JoinKind::Inner => (JoinType::Inner, right.width(), 0),
-            JoinKind::Left => (JoinType::Right, right.width(), 0),
-            JoinKind::Right => (JoinType::Left, right.width(), 0),
-            JoinKind::Full => (JoinType::Full, right.width(), 0),
-            JoinKind::Semi => (JoinType::RightSemi, 0, 0),
-            JoinKind::Anti => (JoinType::RightAnti, 0, 0),
-            JoinKind::Mark => (JoinType::RightMark, 0, left.width()),
-            JoinKind::RightSemi => (JoinType::LeftSemi, 0, 0),
-            JoinKind::RightAnti => (JoinType::LeftAnti, 0, 0),
-            JoinKind::RightMark => (JoinType::LeftMark, 0, right.width()),
-        };
-        let position = |column: &Column| {
-            let in_left = || left.position(column.id).map(|position| left_start + position);
-            right.position(column.id).or_else(in_left).unwrap_or(mark)
-        };
-        let join = HashJoin {
-            join_type,
-            null_equality: if left.null_matches {
-                NullEquality::NullEqualsNull
-            } else {
-                NullEquality::NullEqualsNothing
-            },
-            filter: condition.residual.as_ref().map(|residual| {
-                let sides = [(&right, JoinSide::Left), (&left, JoinSide::Right)].into_iter();
-                let carried = sides.flat_map(|(input, side)| {
-                    let place = move |(index, (_, column)): (usize, &(usize, Column))| {
-                        (ColumnIndex { index, side }, column.clone())
-                    };
-                    input.carried.iter().enumerate().map(place)
-                });
-                let (places, columns): (Vec<_>, Vec<_>) =
-                    carried.filter(|(_, column)| read.contains(&column.id)).unzip();
-                let kernel = Projection::new(query, &columns, std::slice::from_ref(residual));
-                JoinFilter::new(Arc::new(Residual { query: query.clone(), kernel }), places, schema_of(&columns))
-            }),
-            projection: plan.columns().iter().map(position).collect(),
-            left,
-            right,
-        };
-        (join, [left_plan, right_plan])
+    pub fn new(join: &Arc<Join>, held: Held, reserved: MemoryReservation) -> Result<HashJoin> {
+        let held_row_bytes = held.bytes / held.rows.max(1);
+        let held = held.into_batch()?.unwrap_or_else(|| RecordBatch::new_empty(schema_of(join.right.columns())));
+        let tracked_rows = if join.ends_with_held_rows() { held.num_rows() } else { 0 };
+        Ok(HashJoin {
+            join: join.clone(),
+            index: Index::new(&join.right_keys, held.columns(), held.num_rows())?,
+            compacted: vec![OnceLock::new(); held.num_columns()],
+            matched: std::iter::repeat_with(AtomicBool::default).take(tracked_rows).collect(),
+            held,
+            held_row_bytes,
+            _reserved: reserved,
+        })
     }
 
-    /// A partition for each of the left's. `reserved` lasts as long as any of them.
-    pub fn run(&self, mut left: Rows, right: Held, reserved: MemoryReservation) -> Result<Rows> {
-        if left.partitions.is_empty() {
-            // The held rows without a match come out at the end of some partition.
-            left.partitions.push(batches_of(Vec::new()));
+    /// A partition for each streamed one. The last to finish also gives the rows that are only held.
+    pub fn run(self, mut streamed: Rows) -> Rows {
+        if streamed.partitions.is_empty() {
+            streamed.partitions.push(batches_of(Vec::new()));
         }
-        let count = left.partitions.len();
-        // An outer join keeps the order of a streamed input only if that claims to have one.
-        let claimed_order = LexOrdering::new([PhysicalSortExpr::new_default(adapter::column(0))]);
-        let streamed = input(&self.left, left.partitions, claimed_order)?;
-        let held = input(&self.right, vec![right.read()], None)?;
-        let keys = self.right.key_columns().zip(self.left.key_columns()).collect();
-        let operator = HashJoinExecBuilder::new(held, streamed, keys, self.join_type)
-            .with_partition_mode(PartitionMode::CollectLeft)
-            .with_null_equality(self.null_equality)
-            .with_filter(self.filter.clone())
-            .with_projection(Some(self.projection.clone()))
-            .build_exec()
-            .map_err(adapter::from_datafusion)?;
-        let reserved = Arc::new(reserved);
-        let partition = |index| -> Batches {
-            let reserved = reserved.clone();
-            Box::new(adapter::output(operator.clone(), index).inspect(move |_| _ = &reserved))
+        let (this, unfinished) = (Arc::new(self), Arc::new(AtomicUsize::new(streamed.partitions.len())));
+        let partition = |batches: Batches| -> Batches {
+            let (this, at_end, unfinished) = (this.clone(), this.clone(), unfinished.clone());
+            let joined = batches.flat_map(move |batch| {
+                let this = this.clone();
+                lazily(move || Ok(this.stream(batch?)))
+            });
+            let rest = lazily(move || {
+                let is_last = unfinished.fetch_sub(1, Ordering::AcqRel) == 1;
+                Ok(if is_last && at_end.join.ends_with_held_rows() {
+                    at_end.held_rows()
+                } else {
+                    batches_of(Vec::new())
+                })
+            });
+            Box::new(joined.chain(rest).filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0)))
         };
-        Ok(Rows { partitions: (0..count).map(partition).collect() })
+        Rows { partitions: streamed.partitions.into_iter().map(partition).collect() }
+    }
+
+    fn stream(self: Arc<Self>, batch: RecordBatch) -> Batches {
+        let pair_bytes = self.held_row_bytes + bytes_of(&batch) / batch.num_rows().max(1);
+        let most_pairs = (PAIRS_BYTES / pair_bytes.max(1)).clamp(1, BATCH_ROWS);
+        Box::new(slices(batch, most_pairs).flat_map(move |batch| {
+            let this = self.clone();
+            lazily(move || this.probe(batch, most_pairs))
+        }))
+    }
+
+    fn probe(self: Arc<Self>, batch: RecordBatch, most_pairs: usize) -> Result<Batches> {
+        use JoinKind::*;
+        let groups = self.index.groups(&self.join.left_keys, batch.columns(), batch.num_rows())?;
+        let output = match self.join.kind {
+            Inner | Left | Right | Full => return Ok(self.all_pairs(batch, groups, most_pairs)),
+            Semi | Anti | Mark => {
+                let has_match = self.has_match(&batch, groups, most_pairs)?;
+                let streamed = self.kept_rows(&has_match);
+                let mark = (self.join.kind == Mark).then_some(has_match);
+                Some(self.pick(&self.join.output, Some(&batch), Pairs { streamed, held: Vec::new() }, mark)?)
+            }
+            RightSemi | RightAnti | RightMark => self.mark_held(&batch, groups, most_pairs).map(|()| None)?,
+        };
+        Ok(batches_of(output.into_iter().collect()))
+    }
+
+    fn all_pairs(self: Arc<Self>, batch: RecordBatch, groups: Vec<u32>, most_pairs: usize) -> Batches {
+        let pads = matches!(self.join.kind, JoinKind::Left | JoinKind::Full);
+        if pads && self.index.repeats.is_none() && self.join.residual.is_none() {
+            return Box::new(std::iter::once(self.output(&batch, Pairs::of_all(groups))));
+        }
+        let (mut walk, mut next_row, mut is_done) = (Walk::new(&self.index, groups), 0, false);
+        Box::new(std::iter::from_fn(move || {
+            let pairs = (!is_done).then(|| walk.next(&self.index, most_pairs))?;
+            is_done = walk.unfinished().is_none();
+            Some(self.passing(&batch, pairs).and_then(|pairs| {
+                let end = walk.unfinished().unwrap_or(batch.num_rows() as u32);
+                self.output(&batch, if pads { pairs.padded(&mut next_row, end) } else { pairs })
+            }))
+        }))
+    }
+
+    fn output(&self, batch: &RecordBatch, pairs: Pairs) -> Result<RecordBatch> {
+        self.note_matches(&pairs.held);
+        self.pick(&self.join.output, Some(batch), pairs, None)
+    }
+
+    /// Tries each row's first pair, then ever more of those of the rows that still have no match.
+    fn has_match(&self, batch: &RecordBatch, groups: Vec<u32>, most_pairs: usize) -> Result<BooleanBuffer> {
+        if self.join.residual.is_none() {
+            return Ok(is_found(&groups));
+        }
+        let (mut has_match, mut walk, mut each) = (vec![false; groups.len()], Walk::new(&self.index, groups), 1);
+        while walk.unfinished().is_some() {
+            let pairs = walk.next_of_each(&self.index, each, |row| !has_match[row as usize]);
+            self.passing(batch, pairs)?.streamed.iter().for_each(|row| has_match[*row as usize] = true);
+            each = (2 * each).min(most_pairs / walk.unfinished_rows().max(1));
+        }
+        Ok(has_match.into())
+    }
+
+    /// Where keys are all that is compared, one row is marked for its whole group.
+    fn mark_held(&self, batch: &RecordBatch, groups: Vec<u32>, most_pairs: usize) -> Result<()> {
+        if self.join.residual.is_none() {
+            self.note_matches(&groups);
+            return Ok(());
+        }
+        let mut walk = Walk::new(&self.index, groups);
+        while walk.unfinished().is_some() {
+            let pairs = walk.next(&self.index, most_pairs);
+            let is_open = BooleanBuffer::collect_bool(pairs.len(), |pair| !self.is_matched(pairs.held[pair] as usize));
+            self.note_matches(&self.passing(batch, pairs.filtered(&is_open))?.held);
+        }
+        Ok(())
+    }
+
+    fn note_matches(&self, held: &[u32]) {
+        if !self.matched.is_empty() {
+            // Looking first keeps cores from taking a cache line from each other.
+            let flags = held.iter().filter_map(|row| self.matched.get(*row as usize));
+            flags.filter(|flag| !flag.load(Ordering::Relaxed)).for_each(|flag| flag.store(true, Ordering::Relaxed));
+        }
+    }
+
+    fn is_matched(&self, held: usize) -> bool {
+        self.matched[held].load(Ordering::Relaxed)
+    }
+
+    /// The pairs that pass the rest of the condition.
+    fn passing(&self, batch: &RecordBatch, pairs: Pairs) -> Result<Pairs> {
+        self.join.query.check_cancelled()?;
+        let Some((read, kernel)) = self.join.residual.as_ref().filter(|_| !pairs.is_empty()) else { return Ok(pairs) };
+        let results = kernel.apply(&self.pick(read, Some(batch), pairs.clone(), None)?)?;
+        let results = results.column(0).as_boolean();
+        Ok(pairs.filtered(&results.nulls().map_or(results.values().clone(), |nulls| results.values() & nulls.inner())))
+    }
+
+    /// What the join gives of the held rows once all the others have streamed past.
+    fn held_rows(self: Arc<Self>) -> Batches {
+        let marks_groups = self.join.residual.is_none() && !matches!(self.join.kind, JoinKind::Right | JoinKind::Full);
+        if let Some(repeats) = self.index.repeats.as_ref().filter(|_| marks_groups) {
+            let groups = (0..self.matched.len()).filter(|group| self.is_matched(*group));
+            groups.for_each(|group| self.note_matches(repeats.members(repeats.span(group as u32))));
+        }
+        let (rows, most) = (self.matched.len(), (PAIRS_BYTES / self.held_row_bytes.max(1)).clamp(1, BATCH_ROWS));
+        Box::new((0..rows).step_by(most).map(move |start| {
+            let has_match = BooleanBuffer::collect_bool(most.min(rows - start), |row| self.is_matched(start + row));
+            let held: Vec<u32> = self.kept_rows(&has_match).iter().map(|row| start as u32 + row).collect();
+            let mark = (self.join.kind == JoinKind::RightMark).then_some(has_match);
+            self.pick(&self.join.output, None, Pairs { streamed: vec![NONE; held.len()], held }, mark)
+        }))
+    }
+
+    /// Of rows that come out without a partner, those that this kind of join gives.
+    fn kept_rows(&self, has_match: &BooleanBuffer) -> Vec<u32> {
+        match self.join.kind {
+            JoinKind::Mark | JoinKind::RightMark => (0..has_match.len() as u32).collect(),
+            JoinKind::Semi | JoinKind::RightSemi => set_positions(has_match),
+            _ => set_positions(&!has_match),
+        }
+    }
+
+    /// The `picked` columns of `pairs`. Without a `streamed` batch, its columns are NULL.
+    fn pick(
+        &self,
+        picked: &Picked,
+        streamed: Option<&RecordBatch>,
+        pairs: Pairs,
+        mark: Option<BooleanBuffer>,
+    ) -> Result<RecordBatch> {
+        let rows = pairs.len();
+        let is_whole = streamed.is_some_and(|batch| pairs.streamed.iter().copied().eq(0..batch.num_rows() as u32));
+        let (streamed_rows, held_rows) = (UInt32Array::from(pairs.streamed), nullable(pairs.held));
+        let arrays = picked.origins.iter().zip(&picked.columns).map(|(origin, column)| {
+            Ok(match (*origin, streamed, &mark) {
+                (Origin::Left(position), Some(batch), _) if is_whole => batch.column(position).clone(),
+                (Origin::Left(position), Some(batch), _) => gather(batch.column(position), &streamed_rows)?,
+                (Origin::Right(position), ..) if held_rows.null_count() < rows => {
+                    gather(self.held_column(position, picked.form), &held_rows)?
+                }
+                (Origin::Mark, _, Some(mark)) => Arc::new(BooleanArray::new(mark.clone(), None)),
+                _ => new_null_array(&column.field.data_type.to_arrow(), rows),
+            })
+        });
+        picked.form.batch(&picked.columns, arrays.collect::<Result<_>>()?, rows)
+    }
+
+    fn held_column(&self, position: usize, form: Form) -> &ArrayRef {
+        let plain = self.held.column(position);
+        let compact = || plain.as_string_opt().and_then(dictionary).unwrap_or_else(|| plain.clone());
+        if form == Form::Any { self.compacted[position].get_or_init(compact) } else { plain }
     }
 }
 
-fn input(side: &Side, partitions: Vec<Batches>, order: Option<LexOrdering>) -> Result<Arc<dyn ExecutionPlan>> {
-    let (schema, side) = (side.schema()?, Arc::new(side.clone()));
-    adapter::input(&schema, partitions, order, move |batch, _| side.arrays(batch))
-}
-
-/// The part of a condition that is not a key, which our kernel evaluates on pairs of rows.
-struct Residual {
-    query: Query,
-    kernel: Projection,
-}
-
-impl PhysicalExpr for Residual {
-    fn evaluate(&self, pairs: &RecordBatch) -> datafusion_common::Result<ColumnarValue> {
-        let holds = self.query.check_cancelled().and_then(|()| self.kernel.apply(pairs));
-        Ok(ColumnarValue::Array(holds.map_err(adapter::to_datafusion)?.column(0).clone()))
+/// With NULL for [`NONE`].
+fn nullable(mut rows: Vec<u32>) -> UInt32Array {
+    let has_none = rows.iter().fold(false, |has_none, row| has_none | (*row == NONE));
+    let nulls = has_none.then(|| NullBuffer::new(is_found(&rows)));
+    if has_none {
+        // `gather` reads even the rows that are NULL.
+        rows.iter_mut().for_each(|row| *row = if *row == NONE { 0 } else { *row });
     }
-
-    fn return_field(&self, _: &Schema) -> datafusion_common::Result<FieldRef> {
-        Ok(Arc::new(Field::new("holds", DataType::Boolean, true)))
-    }
-
-    fn children(&self) -> Vec<&Arc<dyn PhysicalExpr>> {
-        Vec::new()
-    }
-
-    fn with_new_children(
-        self: Arc<Self>,
-        _: Vec<Arc<dyn PhysicalExpr>>,
-    ) -> datafusion_common::Result<Arc<dyn PhysicalExpr>> {
-        Ok(self)
-    }
-
-    fn fmt_sql(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, out)
-    }
-}
-
-impl fmt::Display for Residual {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("kernel")
-    }
-}
-
-impl fmt::Debug for Residual {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, out)
-    }
-}
-
-impl PartialEq for Residual {
-    fn eq(&self, other: &Residual) -> bool {
-        std::ptr::eq(self, other)
-    }
-}
-
-impl Eq for Residual {}
-
-impl Hash for Residual {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        std::ptr::hash(self, state);
-    }
+    UInt32Array::new(rows.into(), nulls)
 }

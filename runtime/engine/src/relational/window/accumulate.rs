@@ -19,7 +19,7 @@ use crate::Query;
 use crate::chunk::Chunk;
 use crate::kernel::{Variants, finish_arrays, take_buffers};
 use crate::relational::computed::Computed;
-use crate::relational::keys::Order;
+use crate::relational::keys::encoded;
 
 /// Frames up to this long are added up from their first row, as Spark does, so that floats round alike.
 const SHORT_FRAME_ROWS: i64 = 128;
@@ -97,8 +97,8 @@ impl Framed {
 
     /// For each row, the last one before it with the same argument and filter, or -1.
     fn last_seen(&self, batch: &RecordBatch) -> Result<ArrayRef> {
-        let keys =
-            Order::ascending([self.argument].into_iter().chain(self.filter)).encode(std::slice::from_ref(batch))?;
+        let columns = [self.argument].into_iter().chain(self.filter).map(|position| batch.column(position).clone());
+        let keys = encoded(&columns.collect::<Vec<_>>())?;
         let mut seen = HashMap::default();
         let rows = (0..).zip(&keys).map(|(row, key)| seen.insert(key, row).unwrap_or(-1));
         Ok(Arc::new(Int64Array::from(rows.collect::<Vec<i64>>())))

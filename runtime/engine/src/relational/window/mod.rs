@@ -1,28 +1,28 @@
-//! Window functions. The input is sorted into buckets of whole window partitions, and each bucket is
-//! worked on as one batch.
+//! Window functions. The input is sorted, and worked on in batches of whole window partitions.
 
 mod accumulate;
 mod frames;
+mod pieces;
 mod positions;
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 use firesteel_functions::{Column, Expr};
-use firesteel_plan::{Plan, SortKey, WindowCall};
+use firesteel_plan::{Operator, Plan, SortKey, WindowCall};
 use firesteel_types::Result;
 
 use self::accumulate::{Accumulations, Framed};
 use self::frames::{Bounds, Sorted};
+use self::pieces::Pieces;
 use super::computed::Computed;
 use super::keys::Order;
 use super::store::{Held, Store};
 use super::{batches_of, sort};
 use crate::Query;
 use crate::python::window::PythonWindow;
-use crate::rows::{BATCH_ROWS, Rows, batch_of, schema_of, slices};
+use crate::rows::{BATCH_ROWS, Rows, batch_of, lazily, schema_of, slices};
 
 struct Window {
     query: Query,
@@ -69,32 +69,45 @@ pub(super) fn execute(
 ) -> Result<Rows> {
     let input = &plan.inputs()[0];
     let (mut computed, mut framed, input_width) = (Computed::over(input), Vec::new(), input.columns().len());
-    let (partition, order) = (computed.ascending(partition), computed.order(order));
+    let is_sorted = is_sorted_for(input, partition, order);
+    let (partition, order) = (computed.grouping(partition), computed.order(order));
     let calls = calls.iter().zip(&plan.columns()[input_width..]);
     let calls = calls
         .map(|(call, output)| Call::new(query, call, output, &mut computed, &mut framed))
         .collect::<Result<_>>()?;
     let mut rows = computed.execute(query)?;
-    if partition.0.is_empty() {
-        if !order.0.is_empty() {
-            rows = sort::sorted(query, rows, &order, &order)?;
+    match (is_sorted, partition.0.is_empty()) {
+        (true, _) => {}
+        (false, false) => rows = sort::sorted(query, rows, &partition.then(&order), &partition)?,
+        (false, true) => {
+            if !order.0.is_empty() {
+                rows = sort::sorted(query, rows, &order, &order)?;
+            }
+            rows = Held::read_all(vec![Held::concat(Store::new(query, "A window").hold_all(rows)?)]);
         }
-        rows = Held::read_all(vec![Held::concat(Store::new(query, "A window").hold_all(rows)?)]);
-    } else {
-        rows = sort::sorted(query, rows, &partition.then(&order), &partition)?;
     }
     let (query, accumulations, schema) = (query.clone(), Accumulations::new(framed), schema_of(plan.columns()));
     let window = Arc::new(Window { query, partition, order, calls, accumulations, input_width, schema });
     Ok(rows.map(move |_, batches| {
-        let store = Store::new(&window.query, "A window partition");
-        let held = store.hold(batches)?;
-        let _reserved = store.require(held.bytes)?;
-        let batches = held.read().collect::<Result<Vec<_>>>()?;
-        let Some(first) = batches.first() else { return Ok(batches_of(Vec::new())) };
-        let batch = concat_batches(first.schema_ref(), &batches)?;
-        drop(batches);
-        Ok(batches_of(slices(window.apply(&batch)?, BATCH_ROWS).collect()))
+        let window = window.clone();
+        let pieces = Pieces::new(&window.query, window.partition.clone(), batches);
+        Ok(Box::new(pieces.flat_map(move |piece| {
+            let applied = piece.and_then(|(batch, _reserved)| window.apply(&batch));
+            lazily(move || Ok(batches_of(slices(applied?, BATCH_ROWS).collect())))
+        })))
     }))
+}
+
+/// Whether an earlier window has left the rows of `plan` as a sort for this one would.
+fn is_sorted_for(mut plan: &Plan, partition: &[Expr], order: &[SortKey]) -> bool {
+    while let Operator::Project(_) | Operator::Filter(_) | Operator::PythonScalar(_) = plan.operator() {
+        plan = &plan.inputs()[0];
+    }
+    let Operator::Window { partition: earlier_partition, order: earlier_order, .. } = plan.operator() else {
+        return false;
+    };
+    let mut keys = partition.iter().chain(order.iter().map(|key| &key.expr));
+    earlier_partition == partition && earlier_order.starts_with(order) && keys.all(Expr::is_deterministic)
 }
 
 impl Call {

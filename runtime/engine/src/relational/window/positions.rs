@@ -59,19 +59,31 @@ fn pick(values: &ArrayRef, rows: impl Iterator<Item = Option<usize>>) -> Result<
 }
 
 /// The rows that count: all of them, or those listed.
-struct Counted(Option<Vec<usize>>);
+struct Counted(Option<Listed>);
+
+struct Listed {
+    rows: Vec<usize>,
+    /// For each row and for the end, how many of `rows` come before it.
+    before: Vec<usize>,
+}
 
 impl Counted {
     fn new(values: &ArrayRef, ignore_nulls: bool) -> Counted {
-        Counted(values.logical_nulls().filter(|_| ignore_nulls).map(|nulls| nulls.valid_indices().collect()))
+        Counted(values.logical_nulls().filter(|_| ignore_nulls).map(|nulls| {
+            let through = nulls.iter().scan(0, |count, is_valid| {
+                *count += usize::from(is_valid);
+                Some(*count)
+            });
+            Listed { rows: nulls.valid_indices().collect(), before: [0].into_iter().chain(through).collect() }
+        }))
     }
 
     fn before(&self, row: usize) -> i64 {
-        self.0.as_ref().map_or(row, |rows| rows.partition_point(|counted| *counted < row)) as i64
+        self.0.as_ref().map_or(row, |listed| listed.before[row]) as i64
     }
 
     fn row(&self, index: i64) -> Option<usize> {
         let index = usize::try_from(index).ok()?;
-        self.0.as_ref().map_or(Some(index), |rows| rows.get(index).copied())
+        self.0.as_ref().map_or(Some(index), |listed| listed.rows.get(index).copied())
     }
 }

@@ -1,0 +1,48 @@
+//! Turns a window of totals over few whole partitions into an aggregate and a join, which take no sort.
+
+use std::sync::Arc;
+
+use firesteel_functions::{Comparison, Expr};
+use firesteel_plan::{Accumulator, Bound, CachedTable, Frame, JoinKind, Operator, Plan, WindowCall};
+
+use crate::build::{added_columns, aggregate, cached, define, is_pure, join, nodes, select};
+use crate::joins::Estimator;
+use crate::partial::LEAST_ROWS;
+
+/// With smaller partitions, a table of them takes longer to fill than their rows take to sort.
+const LEAST_PARTITION_ROWS: f64 = 8.0;
+
+/// Looks at the top of `plan` only.
+pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator) -> Plan {
+    let Operator::Window { partition, order, calls } = plan.operator() else { return plan };
+    let totals = calls.iter().map(|call| match call {
+        WindowCall::Accumulate { accumulation, frame: Frame { start: Bound::Unbounded, end: Bound::Unbounded } } => {
+            (accumulation.accumulator != Accumulator::Collect).then(|| accumulation.clone())
+        }
+        _ => None,
+    });
+    let Some(totals) = totals.collect::<Option<Vec<_>>>().filter(|_| order.is_empty()) else { return plan };
+    let mut input = plan.inputs()[0].clone();
+    let rows = estimator.rows(&input);
+    if rows < LEAST_ROWS || estimator.groups(partition, rows) * LEAST_PARTITION_ROWS > rows || !is_repeatable(&plan) {
+        return plan;
+    }
+    if !is_cheap_to_repeat(&input) {
+        input = cached(&Arc::new(CachedTable { plan: input.clone() }), input.columns());
+    }
+    let keys: Vec<_> = partition.iter().map(|key| define("key", key.clone())).collect();
+    let on = keys.iter().map(|(column, key)| key.compare(Comparison::Same, &column.expr())).collect();
+    let totals = aggregate(input.clone(), keys, added_columns(&plan).iter().cloned().zip(totals).collect());
+    select(join(JoinKind::Inner, input, totals, on, None), plan.columns())
+}
+
+fn is_repeatable(plan: &Plan) -> bool {
+    nodes(plan).all(|node| is_pure(node.operator()))
+}
+
+fn is_cheap_to_repeat(plan: &Plan) -> bool {
+    nodes(plan).all(|node| match node.operator() {
+        Operator::Project(exprs) => exprs.iter().all(Expr::is_cheap),
+        operator => matches!(operator, Operator::Cached { .. } | Operator::Local(_) | Operator::Range { .. }),
+    })
+}
