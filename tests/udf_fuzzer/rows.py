@@ -94,7 +94,7 @@ GRAMMAR = Grammar({
         <gap>.seconds ; bisect.bisect(STEPS, <float>) ; zlib.crc32(<bytes>) ; <bytes>[<small>]
         int.from_bytes(<bytes>[:4], "little", signed=True) ; functools.reduce(lambda p, v: p * 3 + v, <ints>, 0)
         next((v for v in <ints> if v > <int>), -1) ; int(<decimal>) ; calendar.monthrange(<date>.year, <small>)[1]
-        len(range(<small>, <small>, <small>)) ; math.isqrt(<int>) ; hash(<int>)
+        len(range(<small>, <small>, <small>)) ; math.isqrt(<int>) ; hash(<int> or 0)
         int(hashlib.md5(<bytes>).hexdigest(), 16) % <int> ; math.prod(<ints>) ; <gap> // timedelta(hours=1)
     """),
     "float": ("x ; y ; z ; 0.5 ; 2.0 ; -1.25 ; 100.0", """
