@@ -121,7 +121,7 @@ fn any_bits(place: Place, blocks: usize, bias: u64) -> u64 {
 
 /// Adding this puts an integer of `EXACT_BITS` into a double's low bits. Few processors convert
 /// between 64-bit integers and doubles in vectors.
-const SHIFTER: f64 = 6_755_399_441_055_744.0;
+pub(super) const SHIFTER: f64 = 6_755_399_441_055_744.0;
 const EXACT_BITS: u32 = 52;
 
 #[inline(always)]

@@ -99,7 +99,7 @@ impl Lowering<'_> {
                 let ids: Vec<Id> =
                     results.iter().map(|reg| self.value(self.program.code.type_of(*reg), false)).collect();
                 results.iter().zip(&ids).for_each(|(reg, id)| self.regs[reg.index()] = *id);
-                self.steps.push(Step { results: ids, work: Work::Call(*routine), operands, mask });
+                self.steps.push(Step::new(ids, Work::Call(*routine), operands, mask));
             }
             Statement::Append(output, value) => {
                 self.append(Work::Append(*output, self.program.code.outputs[output.index()]), &[*value], mask)?
@@ -136,10 +136,10 @@ impl Lowering<'_> {
         let of = self.program.code.type_of(reg);
         let mut regs = Vec::new();
         op.for_each_operand(|operand| regs.push(operand));
-        let operands = self.ids(&regs)?;
+        let (operands, first_new) = (self.ids(&regs)?, self.values.len());
         let id = match op {
             Op::Group(key) if !key.is_empty() => {
-                self.effects.push(Step { results: Vec::new(), work: Work::Lookup, operands, mask });
+                self.effects.push(Step::new(Vec::new(), Work::Lookup, operands, mask));
                 return self.lookup.replace((reg, mask)).is_none().then_some(());
             }
             Op::Literal(_) | Op::Param(_) | Op::Constant(_) | Op::Context(_) | Op::Group(_) => {
@@ -161,8 +161,11 @@ impl Lowering<'_> {
             },
             Op::Prefix { .. } => self.step(Work::Prefix, operands, mask, of),
             Op::Get(var) => self.vars[var.index()].unwrap_or_else(|| self.zero(of)),
-            Op::Load(_) | Op::Allocate(_) | Op::Interrupted => return None,
+            Op::Scan { .. } | Op::Load(_) | Op::Allocate(_) | Op::Interrupted => return None,
         };
+        if id >= first_new && !self.values[id].uniform && !self.works_on_bits(id) {
+            self.steps[self.made_by[id]].needed_by = mask;
+        }
         if of == Type::Int && !matches!(op, Op::Get(_)) {
             self.bounds[id] = Bounds::of(op, |operand| self.bounds[self.regs[operand.index()]]);
         }
@@ -184,7 +187,7 @@ impl Lowering<'_> {
                 None => (Work::Reduce { fold, word, small: self.bounds[value].fits(52) }, vec![record, masked], None),
             }
         };
-        self.effects.push(Step { results: Vec::new(), work, operands, mask });
+        self.effects.push(Step::new(Vec::new(), work, operands, mask));
         Some(())
     }
 
@@ -208,12 +211,12 @@ impl Lowering<'_> {
             if let Work::Append(output, _) | Work::AppendBytes(output) = work { Some(*output) } else { None }
         };
         let is_first = self.effects.iter().all(|effect| output(&effect.work) != output(&work));
-        self.effects.push(Step { results: Vec::new(), work, operands: self.ids(operands)?, mask });
+        self.effects.push(Step::new(Vec::new(), work, self.ids(operands)?, mask));
         is_first.then_some(())
     }
 
     fn bail(&mut self, mask: Mask) {
-        self.steps.push(Step { results: Vec::new(), work: Work::Bail, operands: Vec::new(), mask });
+        self.steps.push(Step::new(Vec::new(), Work::Bail, Vec::new(), mask));
     }
 
     fn both(&mut self, mask: Mask, condition: Id) -> Id {
@@ -249,11 +252,12 @@ impl Lowering<'_> {
     fn step(&mut self, work: Work, operands: Vec<Id>, mask: Mask, of: Type) -> Id {
         let key = (work.clone(), operands.clone(), mask, of);
         if let Some(id) = self.shared.get(&key) {
+            self.steps[self.made_by[*id]].needed_by = None;
             return *id;
         }
         let varies = mask.is_some() || matches!(work, Work::Row | Work::Column(_) | Work::Gather(_) | Work::Prefix);
         let id = self.value(of, !varies && operands.iter().all(|operand| self.values[*operand].uniform));
-        self.steps.push(Step { results: vec![id], work, operands, mask });
+        self.steps.push(Step::new(vec![id], work, operands, mask));
         self.shared.insert(key, id);
         id
     }
@@ -264,6 +268,12 @@ impl Lowering<'_> {
         self.bounds.push(Bounds::ANY);
         self.made_by.push(self.steps.len());
         self.values.len() - 1
+    }
+
+    /// Such a step costs less than the test of whether to skip it.
+    fn works_on_bits(&self, id: Id) -> bool {
+        let operands = &self.steps[self.made_by[id]].operands;
+        !operands.is_empty() && operands.iter().all(|operand| self.values[*operand].of == Type::Bool)
     }
 
     fn work_of(&self, id: Id) -> &Work {
@@ -285,7 +295,7 @@ fn without_dead_steps(mut steps: Vec<Step>, values: usize) -> Vec<Step> {
     steps.reverse();
     steps.retain(|step| {
         let needed = step.results.is_empty() || step.results.iter().any(|id| live[*id]);
-        step.operands.iter().chain(&step.mask).for_each(|id| live[*id] |= needed);
+        step.inputs().for_each(|id| live[*id] |= needed);
         needed
     });
     steps.reverse();
@@ -295,7 +305,7 @@ fn without_dead_steps(mut steps: Vec<Step>, values: usize) -> Vec<Step> {
 fn assign_memory(steps: Vec<Step>, mut values: Vec<ValueInfo>) -> Tiles {
     let mut last_use = vec![0; values.len()];
     for (index, step) in steps.iter().enumerate() {
-        step.operands.iter().chain(&step.mask).chain(&step.results).for_each(|id| last_use[*id] = index);
+        step.inputs().chain(&step.results).for_each(|id| last_use[*id] = index);
     }
     let (mut words, mut free) = (0, [Vec::new(), Vec::new()]);
     for (index, step) in steps.iter().enumerate() {
@@ -314,7 +324,7 @@ fn assign_memory(steps: Vec<Step>, mut values: Vec<ValueInfo>) -> Tiles {
                 };
             }
         }
-        for id in step.operands.iter().chain(&step.mask).chain(&step.results) {
+        for id in step.inputs().chain(&step.results) {
             if last_use[*id] == index && !values[*id].uniform {
                 free[usize::from(values[*id].of == Type::Bool)].push(values[*id].word);
                 last_use[*id] = usize::MAX;

@@ -4,6 +4,7 @@
 //! fails is handed to the interpreter before it has had any, so tiles know nothing of errors.
 
 mod effects;
+mod estimates;
 mod lanes;
 mod lower;
 mod prefetch;
@@ -48,6 +49,18 @@ struct Step {
     work: Work,
     operands: Vec<Id>,
     mask: Mask,
+    /// The only rows that read its result. A tile without any skips the step.
+    needed_by: Mask,
+}
+
+impl Step {
+    fn new(results: Vec<Id>, work: Work, operands: Vec<Id>, mask: Mask) -> Step {
+        Step { results, work, operands, mask, needed_by: None }
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = &Id> {
+        self.operands.iter().chain(&self.mask).chain(&self.needed_by)
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -4,11 +4,17 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fearless_simd::{Level, dispatch};
-use firesteel_ir::{Context, Element, Halt, Machine, Op, Program, Stop, Type, interpret, load, load_prefix};
+use firesteel_ir::{
+    Context, Element, Halt, Machine, MathFunction, Op, Program, Stop, Type, interpret, load, load_prefix,
+};
 
+use super::estimates::Estimate;
 use super::lanes::{self, Place, with_element};
 use super::prefetch::Prefetcher;
 use super::{BLOCK, Mask, Shape, Step, TILE, TILE_BLOCKS, Tiles, Work};
+
+/// With fewer rows in a block, calling a function for each is quicker than estimating it for all.
+const LEAST_ESTIMATED_LANES: u32 = 16;
 
 impl Tiles {
     /// # Safety
@@ -41,6 +47,7 @@ impl Tiles {
         });
         let homes: Vec<Place> = homes.collect();
         let mut tile = Tile {
+            level,
             program,
             params,
             machine,
@@ -53,7 +60,7 @@ impl Tiles {
             records: Vec::new(),
             prefetcher: Prefetcher::default(),
         };
-        tile.run(level, &self.prologue).map_err(|stop| Halt { row: rows.start, stop })?;
+        tile.run(&self.prologue).map_err(|stop| Halt { row: rows.start, stop })?;
         let columns = self.steps.iter().filter_map(|step| match step.work {
             Work::Column(shape) if shape.element != Element::Bit => {
                 Some((tile.places[step.operands[0]].word(0) as *const u8, shape.stride as usize))
@@ -68,7 +75,7 @@ impl Tiles {
             let end = if blocks > 0 { row + blocks * BLOCK } else { rows.end.min((row + 1).next_multiple_of(BLOCK)) };
             (tile.first_row, tile.blocks) = (row, blocks);
             tile.prefetcher.aim_at(end);
-            if blocks == 0 || !tile.run(level, &self.steps).map_err(|stop| Halt { row, stop })? {
+            if blocks == 0 || !tile.run(&self.steps).map_err(|stop| Halt { row, stop })? {
                 // SAFETY: these are some of the caller's rows.
                 unsafe { interpret(program, params, row..end, tile.machine)? };
             }
@@ -86,6 +93,7 @@ struct CacheLine {
 
 /// Made only by [`Tiles::run`], whose contract covers each access that an active row makes.
 pub(super) struct Tile<'a> {
+    level: Level,
     program: &'a Program,
     params: &'a [u64],
     pub machine: &'a mut Machine,
@@ -105,10 +113,10 @@ pub(super) struct Tile<'a> {
 
 impl Tile<'_> {
     /// Returns false if the tile is given up.
-    fn run(&mut self, level: Level, steps: &[Step]) -> Result<bool, Stop> {
+    fn run(&mut self, steps: &[Step]) -> Result<bool, Stop> {
         self.selection_of = None;
         self.machine.memory.scratch.reset();
-        catch_unwind(AssertUnwindSafe(|| dispatch!(level, _simd => self.steps(steps)))).map_err(Stop::from_unwind)
+        catch_unwind(AssertUnwindSafe(|| dispatch!(self.level, _simd => self.steps(steps)))).map_err(Stop::from_unwind)
     }
 
     #[inline(always)]
@@ -116,6 +124,9 @@ impl Tile<'_> {
         for step in steps {
             self.prefetcher.turn();
             match step.results.first() {
+                Some(result) if step.needed_by.is_some() && self.count(step.needed_by) == 0 => {
+                    self.places[*result] = self.homes[*result]
+                }
                 Some(result) => self.compute(step, *result),
                 None if step.work != Work::Bail => self.effect(step),
                 None if self.count(step.mask) > 0 => return false,
@@ -151,15 +162,7 @@ impl Tile<'_> {
             }
             Work::Select => lanes::select(out, a, b, c, self.blocks),
             Work::Column(shape) => self.places[result] = self.column(shape, a.word(0), out),
-            Work::Math(function) => {
-                self.select(step.mask);
-                for row in self.selected.iter().map(|row| usize::from(*row)) {
-                    out.set(
-                        row,
-                        (function.evaluate)(f64::from_bits(a.word(row)), f64::from_bits(b.word(row))).to_bits(),
-                    );
-                }
-            }
+            Work::Math(function) => self.math(function, out, a, b, step.mask),
             Work::Gather(shape) => self.gather(shape, out, a, b, step.mask),
             Work::Prefix => {
                 for block in blocks {
@@ -207,6 +210,23 @@ impl Tile<'_> {
             }
         }
         home
+    }
+
+    #[inline(never)]
+    fn math(&self, function: &MathFunction, out: Place, a: Place, b: Place, mask: Mask) {
+        let estimate = Estimate::of(function, self.level);
+        for block in 0..self.blocks {
+            let (out, a, b) = (out.lanes_mut(block), a.lanes(block), b.lanes(block));
+            let mut open = self.mask_bits(mask, block);
+            if let Some(estimate) = estimate.filter(|_| open.count_ones() >= LEAST_ESTIMATED_LANES) {
+                open &= dispatch!(self.level, simd => estimate.block(simd, out, a, b));
+            }
+            while open != 0 {
+                let lane = open.trailing_zeros() as usize;
+                out[lane] = (function.evaluate)(f64::from_bits(a[lane]), f64::from_bits(b[lane])).to_bits();
+                open &= open - 1;
+            }
+        }
     }
 
     /// Gathers do not vectorise, so one copy serves every level.
