@@ -7,17 +7,18 @@ mod tiles;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 pub use fearless_simd::Level;
 use firesteel_ir::{Halt, Machine, Op, Program, Statement, interpret};
 
-use rows::RowCode;
+use rows::SharedCode;
 use tiles::Tiles;
 
-/// Up to this many rows and bytes in all, the interpreter finishes before a compiler would. It also
-/// adds floats in row order, so small results match Spark's to the last digit.
-const INTERPRETED_ROWS: usize = 1024;
-const INTERPRETED_BYTES: usize = 256 << 10;
+/// Up to this many rows and bytes in all, rows go one by one. So floats are added in their order, and
+/// small results match Spark's to the last digit.
+const FEW_ROWS: usize = 1024;
+const FEW_BYTES: usize = 256 << 10;
 
 /// A program, ready to run on any thread. It is compiled when that first pays.
 pub struct Executable {
@@ -27,7 +28,7 @@ pub struct Executable {
     /// Whether a single row can run for long.
     unbounded: bool,
     tiles: OnceLock<Option<Tiles>>,
-    row_code: OnceLock<Option<Arc<RowCode>>>,
+    row_code: OnceLock<Arc<SharedCode>>,
 }
 
 /// How to run a program. What a back end cannot take goes to the next in this list.
@@ -91,24 +92,30 @@ impl Executable {
                 return tiles.run(level, program, params, rows, machine);
             }
             if !matches!(backend, Backend::Interpreter)
-                && let Some(code) = self.row_code.get_or_init(|| RowCode::of(&program.code))
+                && let Some(code) = self.row_code().compiled(&program.code)
             {
                 return code.run(program, params, rows, machine);
             }
-            interpret(program, params, rows, machine)
+            let (start, outcome) = (Instant::now(), interpret(program, params, rows, machine));
+            self.row_code.get().into_iter().for_each(|code| code.note_interpreted(start.elapsed()));
+            outcome
         }
     }
 
     fn backend_for(&self, rows: usize, bytes: usize) -> Backend {
         let Backend::Auto = self.backend else { return self.backend };
         let rows_seen = self.rows_seen.fetch_add(rows, Ordering::Relaxed) + rows;
-        if rows_seen <= INTERPRETED_ROWS && bytes <= INTERPRETED_BYTES && !self.unbounded {
-            if RowCode::is_compiled(&self.program.code) { Backend::RowCode } else { Backend::Interpreter }
+        if rows_seen <= FEW_ROWS && bytes <= FEW_BYTES && !self.unbounded {
+            if self.row_code().pays() { Backend::RowCode } else { Backend::Interpreter }
         } else if self.tiles().is_some_and(Tiles::beats_row_code) {
             Backend::Tiles(Level::new())
         } else {
             Backend::RowCode
         }
+    }
+
+    fn row_code(&self) -> &SharedCode {
+        self.row_code.get_or_init(|| SharedCode::of(&self.program.code))
     }
 
     fn tiles(&self) -> Option<&Tiles> {

@@ -66,6 +66,7 @@ impl Arena {
         }
     }
 
+    #[inline]
     pub fn limit(&self) -> usize {
         self.limit
     }

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 
 use crate::control::{Handler, Scope};
 use crate::{
-    Address, Binary, Bounds, Code, Constant, Context, Element, Failure, Fold, MathFunction, Memory, Op, OutputId,
-    Program, Reg, Routine, Statement, Type, Unary, Var,
+    Address, Binary, Bounds, ByteMask, Code, Constant, Context, Element, Failure, Fold, MathFunction, Memory, Op,
+    OutputId, Program, Reg, Routine, Scan, Statement, Type, Unary, Var,
 };
 
 /// Methods take `&self`, so calls nest: `b.add(b.mul(x, 2), 1)`. A type error is a panic.
@@ -26,7 +26,7 @@ pub(crate) struct State {
     pub note: String,
     /// Repeatable operations whose registers are in scope.
     pub known: HashMap<(Op, Type), Reg>,
-    /// For each register, its operation if that is a literal or a negation.
+    /// For each register, its operation if that is a literal or logic.
     origins: Vec<Origin>,
     bounds: Vec<Bounds>,
     params: u32,
@@ -36,6 +36,7 @@ pub(crate) struct State {
 enum Origin {
     Literal(u64),
     Not(Reg),
+    Logic(Binary, Reg, Reg),
     Other,
 }
 
@@ -113,6 +114,15 @@ impl Builder {
 
     pub fn known_int(&self, reg: Reg) -> Option<i64> {
         self.known(reg).map(|bits| bits as i64)
+    }
+
+    /// The negation, conjunction or disjunction that makes `reg`.
+    pub(crate) fn logic_of(&self, reg: Reg) -> Option<Op> {
+        match self.0.borrow().origins[reg.index()] {
+            Origin::Not(inner) => Some(Op::Unary(Unary::Not, inner)),
+            Origin::Logic(op, a, b) => Some(Op::Binary(op, a, b)),
+            _ => None,
+        }
     }
 
     pub fn bounds(&self, reg: Reg) -> Bounds {
@@ -252,6 +262,9 @@ impl Builder {
             .unwrap_or_else(|| panic!("{op:?} of {operands:?} and {other:?}"));
         match (self.known(a), self.known(b)) {
             (Some(a), Some(b)) => self.op(Op::Literal(op.evaluate(operands, a, b)), result),
+            (None, Some(bits)) if (op, operands) == (Binary::Divide, Type::Float) && has_exact_inverse(bits) => {
+                self.mul(a, 1.0 / f64::from_bits(bits))
+            }
             (Some(_), None) if commutes(op) && operands != Type::Float => self.binary(op, b, a),
             _ => self.identity(op, operands, a, b).unwrap_or_else(|| self.op(Op::Binary(op, a, b), result)),
         }
@@ -312,6 +325,7 @@ impl Builder {
         state.origins[reg.index()] = match op {
             Op::Literal(bits) => Origin::Literal(bits),
             Op::Unary(Unary::Not, inner) => Origin::Not(inner),
+            Op::Binary(op @ (Binary::And | Binary::Or), a, b) => Origin::Logic(op, a, b),
             _ => Origin::Other,
         };
         if result == Type::Int {
@@ -384,12 +398,22 @@ impl Builder {
         }
     }
 
+    /// See [`Op::Scan`].
+    pub fn scan(&self, scan: Scan, set: ByteMask, from: Reg, length: Reg) -> Reg {
+        self.op(Op::Scan { scan, set: Arc::new(set), from, length }, Type::Int)
+    }
+
     pub fn store(&self, at: Address, value: impl Operand) {
         self.emit(Statement::Store(at, value.reg(self)));
     }
 
     pub fn copy(&self, to: impl Operand, from: impl Operand, length: impl Operand) {
-        self.emit(Statement::Copy { to: to.reg(self), from: from.reg(self), length: length.reg(self) });
+        self.emit(Statement::Copy { to: to.reg(self), from: from.reg(self), length: length.reg(self), spills: false });
+    }
+
+    /// See [`Statement::Copy`].
+    pub fn copy_spilling(&self, to: Reg, from: Reg, length: Reg) {
+        self.emit(Statement::Copy { to, from, length, spills: true });
     }
 
     /// See [`Op::Allocate`]. A size past the memory limit, or negative, stops the kernel.
@@ -486,6 +510,12 @@ impl State {
         self.bounds.push(Bounds::ANY);
         Reg(push(&mut self.code.regs, of))
     }
+}
+
+/// Whether the float is a power of two, like its inverse.
+fn has_exact_inverse(bits: u64) -> bool {
+    let float = f64::from_bits(bits);
+    bits << 12 == 0 && float.is_normal() && (1.0 / float).is_normal()
 }
 
 fn commutes(op: Binary) -> bool {

@@ -3,7 +3,7 @@
 //! A register made inside a block cannot be read after it; carry results out in variables.
 
 use crate::builder::push;
-use crate::{Builder, Detail, Failure, Fault, Label, Op, Operand, Reg, Statement, Type};
+use crate::{Builder, Detail, Failure, Fault, Label, Op, Operand, Reg, Statement, Type, Var};
 
 #[derive(Default)]
 pub(crate) struct Scope {
@@ -141,6 +141,16 @@ impl Builder {
         self.0.borrow_mut().scope().statements.last().is_some_and(Statement::is_jump)
     }
 
+    /// The assignments with which the current block ends so far, in order.
+    pub(crate) fn last_assignments(&self) -> Vec<(Var, Reg)> {
+        let state = &mut *self.0.borrow_mut();
+        let each = state.scope().statements.iter().rev().map_while(|statement| match *statement {
+            Statement::Set(var, value) => Some((var, value)),
+            _ => None,
+        });
+        each.collect::<Vec<_>>().into_iter().rev().collect()
+    }
+
     fn ending<R>(&self, result: R) -> R {
         self.end();
         result
@@ -152,7 +162,15 @@ impl Builder {
                 (if known { then } else { otherwise }).into_iter().for_each(|statement| self.emit(statement))
             }
             None if then.is_empty() && otherwise.is_empty() => {}
-            None => self.emit(Statement::If(condition, then, otherwise)),
+            None if then.is_empty() => self.emit(Statement::If(self.not(condition), otherwise, then)),
+            None => match same_assignments(&then, &otherwise) {
+                Some(all) => {
+                    let chosen: Vec<_> =
+                        all.into_iter().map(|(var, a, b)| (var, self.select(condition, a, b))).collect();
+                    chosen.into_iter().for_each(|(var, value)| self.set(var, value))
+                }
+                None => self.emit(Statement::If(condition, then, otherwise)),
+            },
         }
     }
 
@@ -174,6 +192,15 @@ impl Builder {
         }
         scope
     }
+}
+
+/// If both sides only set the same variables, each with its two values.
+fn same_assignments(then: &[Statement], otherwise: &[Statement]) -> Option<Vec<(Var, Reg, Reg)>> {
+    let pair = |sides| match sides {
+        (&Statement::Set(var, a), &Statement::Set(other, b)) if var == other => Some((var, a, b)),
+        _ => None,
+    };
+    (then.len() == otherwise.len()).then(|| then.iter().zip(otherwise).map(pair).collect())?
 }
 
 /// Failures. Work for a message belongs in the branch that fails, where it costs other rows nothing.

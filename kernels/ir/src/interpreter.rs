@@ -105,7 +105,7 @@ impl Interpreter<'_> {
         unsafe {
             match *statement {
                 Statement::Store(at, value) => store(at.element, self.address(at), self.get(value)),
-                Statement::Copy { to, from, length } => {
+                Statement::Copy { to, from, length, .. } => {
                     std::ptr::copy(self.get(from) as *const u8, self.get(to) as *mut u8, self.get(length) as usize)
                 }
                 Statement::Append(output, value) => {
@@ -130,6 +130,7 @@ impl Interpreter<'_> {
         }
     }
 
+    #[inline(always)]
     fn evaluate(&mut self, op: &Op) -> u64 {
         let code = &self.program.code;
         match *op {
@@ -154,6 +155,10 @@ impl Interpreter<'_> {
             Op::Read(at) | Op::Load(at) => unsafe { load(at.element, self.address(at)) },
             // SAFETY: see `Interpreter`.
             Op::Prefix { from, length } => unsafe { load_prefix(self.get(from), self.get(length) as i64) },
+            Op::Scan { scan, ref set, from, length } => {
+                // SAFETY: see `Interpreter`.
+                scan.evaluate(set, unsafe { Memory::bytes(self.get(from), (self.get(length) as i64).max(0) as u64) })
+            }
             Op::Get(var) => self.vars[var.index()],
             Op::Allocate(bytes) => self.machine.memory.scratch.allocate(self.regs[bytes.index()] as usize),
             Op::Group(ref key) => {

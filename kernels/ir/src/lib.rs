@@ -15,6 +15,7 @@ mod operators;
 mod passes;
 mod printer;
 mod program;
+mod scan;
 mod stop;
 mod verifier;
 
@@ -29,7 +30,9 @@ pub use marks::{Departure, Mark};
 pub use operators::{Binary, MathFunction, Unary};
 pub use printer::snake_case;
 pub use program::{
-    Address, Code, Constant, Context, Element, Fold, Label, Op, OutputId, Program, Reg, Routine, Statement, Type, Var,
+    Address, Code, Constant, Context, Element, Fold, Label, Op, OutputId, Program, Reg, Routine, SPILL_BYTES,
+    Statement, Type, Var,
 };
+pub use scan::{ByteMask, Scan};
 pub use stop::{Detail, Failure, Fault, Halt, Stop};
 pub use verifier::verify;

@@ -23,6 +23,8 @@ pub struct Memory {
     pub scratch: Arena,
     /// Lasts as long as the groups, whose records may point into it.
     pub kept: Arena,
+    /// Where a routine writes bytes before it knows how many.
+    pub draft: Vec<u8>,
     interned: HashTable<(u64, u64)>,
     hasher: foldhash::fast::FixedState,
 }
@@ -44,6 +46,7 @@ impl Machine {
         let memory = Memory {
             scratch: Arena::new(limit),
             kept: Arena::new(limit),
+            draft: Vec::new(),
             interned: HashTable::new(),
             hasher: Default::default(),
         };

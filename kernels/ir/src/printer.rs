@@ -82,6 +82,7 @@ impl Printer<'_> {
             Op::Read(at) => format!("read {}", self.address(at)),
             Op::Load(at) => format!("load {}", self.address(at)),
             Op::Prefix { .. } => format!("prefix {operands}"),
+            Op::Scan { scan, set, .. } => format!("scan.{} {operands} for {:?}", snake_case(scan), set.ranges()),
             Op::Get(var) => format!("v{}", var.0),
             Op::Allocate(_) => format!("allocate {operands}"),
             Op::Group(_) => format!("group({operands})"),

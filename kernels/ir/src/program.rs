@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{Binary, Failure, MathFunction, Memory, Unary};
+use crate::{Binary, ByteMask, Failure, MathFunction, Memory, Scan, Unary};
+
+/// How far past its end a copy that spills may write.
+pub const SPILL_BYTES: i64 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -95,11 +98,13 @@ pub enum Statement {
         results: Vec<Reg>,
     },
     Store(Address, Reg),
-    /// Copies bytes between ranges that may overlap.
+    /// Copies bytes between ranges that may overlap. If it `spills`, they do not, and it may leave
+    /// anything in the [`SPILL_BYTES`] after them.
     Copy {
         to: Reg,
         from: Reg,
         length: Reg,
+        spills: bool,
     },
     Append(OutputId, Reg),
     AppendBytes {
@@ -136,6 +141,13 @@ pub enum Op {
     /// Up to eight of the `length` unchanging bytes at `from`, little-endian and padded with zeros.
     /// Reads nothing if `length` is not positive.
     Prefix {
+        from: Reg,
+        length: Reg,
+    },
+    /// Looks through unchanging bytes. Gives zero if `length` is not positive.
+    Scan {
+        scan: Scan,
+        set: Arc<ByteMask>,
         from: Reg,
         length: Reg,
     },
@@ -237,9 +249,10 @@ impl Op {
             | Op::Get(_)
             | Op::Interrupted => {}
             Op::Unary(_, a) | Op::Allocate(a) => visit(*a),
-            Op::Binary(_, a, b) | Op::Math(_, a, b) | Op::Prefix { from: a, length: b } => {
-                [*a, *b].into_iter().for_each(visit)
-            }
+            Op::Binary(_, a, b)
+            | Op::Math(_, a, b)
+            | Op::Prefix { from: a, length: b }
+            | Op::Scan { from: a, length: b, .. } => [*a, *b].into_iter().for_each(visit),
             Op::Select(a, b, c) => [*a, *b, *c].into_iter().for_each(visit),
             Op::Read(at) | Op::Load(at) => [at.base, at.index].into_iter().for_each(visit),
             Op::Group(words) => words.iter().copied().for_each(visit),
@@ -255,6 +268,9 @@ impl Op {
             Op::Read(at) => Op::Read(at.map_operands(map)),
             Op::Load(at) => Op::Load(at.map_operands(map)),
             Op::Prefix { from, length } => Op::Prefix { from: map(*from), length: map(*length) },
+            Op::Scan { scan, set, from, length } => {
+                Op::Scan { scan: *scan, set: set.clone(), from: map(*from), length: map(*length) }
+            }
             Op::Allocate(size) => Op::Allocate(map(*size)),
             Op::Group(words) => Op::Group(words.iter().copied().map(map).collect()),
             other => other.clone(),
@@ -277,7 +293,7 @@ impl Statement {
             Statement::Block(..) | Statement::Loop(..) | Statement::Exit(_) | Statement::Again(_) => {}
             Statement::Fail(_, args) | Statement::Call { args, .. } => args.iter().copied().for_each(visit),
             Statement::Store(at, value) => [at.base, at.index, *value].into_iter().for_each(visit),
-            Statement::Copy { to, from, length } => [*to, *from, *length].into_iter().for_each(visit),
+            Statement::Copy { to, from, length, .. } => [*to, *from, *length].into_iter().for_each(visit),
             Statement::AppendBytes { from: a, length: b, .. } | Statement::Accumulate { record: a, value: b, .. } => {
                 [*a, *b].into_iter().for_each(visit)
             }

@@ -87,7 +87,7 @@ impl Verifier<'_> {
                 Op::Select(condition, a, b) => of(condition) == Type::Bool && of(a) == of(reg) && of(b) == of(reg),
                 Op::Math(_, a, b) => of(a) == Type::Float && of(b) == Type::Float,
                 Op::Read(at) | Op::Load(at) => holds(at, reg),
-                Op::Prefix { from, length } => ints(&[*from, *length]),
+                Op::Prefix { from, length } | Op::Scan { from, length, .. } => ints(&[*from, *length]),
                 Op::Get(var) => code.vars[var.index()] == of(reg),
                 Op::Allocate(bytes) => ints(&[*bytes]),
                 Op::Group(key) => ints(key),
@@ -97,7 +97,7 @@ impl Verifier<'_> {
             Statement::If(condition, ..) => of(condition) == Type::Bool,
             Statement::Fail(_, operands) => ints(operands),
             Statement::Store(at, value) => at.element != Element::Bit && holds(at, value),
-            Statement::Copy { to, from, length } => ints(&[*to, *from, *length]),
+            Statement::Copy { to, from, length, .. } => ints(&[*to, *from, *length]),
             Statement::Append(output, value) => code.outputs[output.index()].loads_as() == of(value),
             Statement::AppendBytes { output, from, length } => {
                 code.outputs[output.index()] == Element::U8 && ints(&[*from, *length])

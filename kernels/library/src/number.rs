@@ -2,27 +2,59 @@
 
 use std::io::Write;
 
-use firesteel_ir::{Builder, Element, Operand, Reg};
+use firesteel_ir::{Builder, Element, Operand, Reg, Unary};
 use firesteel_values::Bytes;
 
 use crate::text::{ByteSet, Case};
 
+pub const MAX_PADDED_WIDTH: usize = 24;
+const EIGHT_DIGITS: u64 = 100_000_000;
+const ZEROS: i64 = 0x3030_3030_3030_3030;
+const TENS: i64 = 0x000F_000F_000F_000F;
+
 /// Decimal digits, after a minus sign if `value` is negative.
 pub fn int_text(b: &Builder, value: Reg) -> Bytes {
-    const ROOM: i64 = 24;
-    let (address, start) = (b.allocate(ROOM), b.var(ROOM));
+    padded_int_text(b, value, 0)
+}
+
+/// With zeros after the sign to make `width` bytes, which is at most [`MAX_PADDED_WIDTH`].
+pub fn padded_int_text(b: &Builder, value: Reg, width: usize) -> Bytes {
+    const ROOM: i64 = MAX_PADDED_WIDTH as i64 + 8;
+    let (address, word_index, digits) = (b.allocate(ROOM), b.var(ROOM / 8), b.var(0));
+    (1..=width.div_ceil(8) as i64).for_each(|back| b.store(b.at(Element::I64, address, ROOM / 8 - back), ZEROS));
     // The most negative value's magnitude is right when read as unsigned.
     let rest = b.var(b.abs(value));
     b.repeat(|done| {
-        let quotient = b.div_unsigned(rest, 10);
-        b.increment(start, -1);
-        b.store(b.at(Element::U8, address, start), b.add(b.sub(rest, b.mul(quotient, 10)), i64::from(b'0')));
+        let quotient = b.div_unsigned(rest, EIGHT_DIGITS as i64);
+        b.set(digits, spread_digits(b, b.sub(rest, b.mul(quotient, EIGHT_DIGITS as i64))));
+        b.increment(word_index, -1);
+        b.store(b.at(Element::I64, address, word_index), b.or(digits, ZEROS));
         b.set(rest, quotient);
         b.exit_if(b.eq(quotient, 0), done);
     });
-    b.store(b.at(Element::U8, address, b.sub(start, 1)), i64::from(b'-'));
-    let start = b.sub(start, b.count_if(b.lt(value, 0)));
+    let leading_zeros = b.shr(b.unary(Unary::TrailingZeros, b.or(digits, 1i64 << 56)), 3);
+    let sign = b.count_if(b.lt(value, 0));
+    let start = b.sub(b.add(b.mul(word_index, 8), leading_zeros), sign);
+    let start = if width > 1 { b.min(start, ROOM - width as i64) } else { start };
+    b.when(b.lt(value, 0), || b.store(b.at(Element::U8, address, start), i64::from(b'-')));
     Bytes::new(b, b.add(address, start), b.sub(ROOM, start)).with_ascii(b.reg(true))
+}
+
+/// Each of eight digits in a byte, the first in the lowest. Each product and shift is an exact division.
+fn spread_digits(b: &Builder, value: Reg) -> Reg {
+    let halvings = [(109_951_163, 40, -1, 10_000, 32), (10_486, 20, 0x7F_0000_007F, 100, 16), (103, 10, TENS, 10, 8)];
+    halvings.into_iter().fold(value, |parts, (inverse, shift, mask, unit, bits): (i64, i64, i64, i64, i64)| {
+        let upper = b.and(b.shr_unsigned(b.mul(parts, inverse), shift), mask);
+        b.or(upper, b.shl(b.sub(parts, b.mul(upper, unit)), bits))
+    })
+}
+
+/// The reverse of [`spread_digits`], from ASCII.
+fn gather_digits(b: &Builder, word: Reg) -> Reg {
+    let doublings = [(0x0F0F_0F0F_0F0F_0F0F, 10, 8), (0x00FF_00FF_00FF_00FF, 100, 16), (0xFFFF_0000_FFFF, 10_000, 32)];
+    doublings.into_iter().fold(word, |parts, (mask, unit, bits): (i64, i64, i64)| {
+        b.shr_unsigned(b.mul(b.and(parts, mask), (unit << bits) + 1), bits)
+    })
 }
 
 /// An optional sign and the ASCII digits after it, at the start of a text.
@@ -46,10 +78,15 @@ pub fn parse_int(b: &Builder, text: &Bytes) -> ParsedInt {
     let negative = b.eq(first, i64::from(b'-'));
     let start = b.count_if(b.or(negative, b.eq(first, i64::from(b'+'))));
     let end = ByteSet::DIGITS.skip(b, text, start);
-    let (magnitude, overflows) = (b.var(0), b.var(false));
-    b.for_range(start, end, |index, _| {
-        b.set(overflows, b.or(overflows, b.lt_unsigned(i64::MAX / 10, magnitude)));
-        b.set(magnitude, b.add(b.mul(magnitude, 10), b.and(text.byte(b, index), 15)));
+    // After the odd digits, eight at a time.
+    let odd = b.and(b.sub(end, start), 7);
+    let first_digits = b.shl(b.prefix(b.add(text.address, start), odd), b.mul(odd, -8));
+    let (magnitude, overflows) = (b.var(gather_digits(b, first_digits)), b.var(false));
+    let eights = b.add(text.address, b.add(start, odd));
+    b.for_range(0, b.shr(b.sub(end, start), 3), |index, _| {
+        b.set(overflows, b.or(overflows, b.lt_unsigned(i64::MAX / EIGHT_DIGITS as i64, magnitude)));
+        let digits = gather_digits(b, b.read(b.at(Element::I64, eights, index)));
+        b.set(magnitude, b.add(b.mul(magnitude, EIGHT_DIGITS as i64), digits));
     });
     let too_large = b.lt_unsigned(b.add(i64::MAX, b.count_if(negative)), magnitude);
     ParsedInt {
@@ -83,7 +120,6 @@ pub fn write_int(value: i64, out: &mut Vec<u8>) {
 /// At least `width` digits.
 #[inline]
 pub fn write_padded(value: u64, width: usize, out: &mut Vec<u8>) {
-    const EIGHT_DIGITS: u64 = 100_000_000;
     if value >= EIGHT_DIGITS || width > 8 {
         write_padded(value / EIGHT_DIGITS, width.saturating_sub(8), out);
         return write_padded(value % EIGHT_DIGITS, 8, out);
@@ -97,6 +133,27 @@ pub fn write_padded(value: u64, width: usize, out: &mut Vec<u8>) {
     let dropped = (digits.trailing_zeros() as usize / 8).min(8 - width);
     out.extend_from_slice(&(digits | 0x3030_3030_3030_3030).wrapping_shr(dropped as u32 * 8).to_le_bytes());
     out.truncate(out.len() - dropped);
+}
+
+/// A finite float's magnitude with `places` digits after the point, rounded half to even.
+pub fn write_fixed(value: f64, places: usize, out: &mut Vec<u8>) {
+    const FRACTION_BITS: u32 = 52;
+    let bits = value.abs().to_bits();
+    // The value is its mantissa over two to this power.
+    let shift = 1075 - (bits >> FRACTION_BITS) as i64;
+    if !(1..120).contains(&shift) || places > 18 {
+        return write_text(format_args!("{:.places$}", value.abs()), out);
+    }
+    let (mantissa, unit) =
+        (u128::from(bits & ((1 << FRACTION_BITS) - 1) | 1 << FRACTION_BITS), 10u64.pow(places as u32));
+    let (whole, fraction) = ((mantissa >> shift) as u64, (mantissa & ((1 << shift) - 1)) * u128::from(unit));
+    let is_odd = if places == 0 { u128::from(whole) } else { fraction >> shift } & 1;
+    let digits = ((fraction + (1 << (shift - 1)) - 1 + is_odd) >> shift) as u64;
+    write_padded(whole + u64::from(digits == unit), 1, out);
+    if places > 0 {
+        out.push(b'.');
+        write_padded(if digits == unit { 0 } else { digits }, places, out);
+    }
 }
 
 /// The fewest decimal digits that read back as a finite float's magnitude.
@@ -244,5 +301,9 @@ fn parse_hexadecimal(text: &str) -> Option<f64> {
 /// Two digits for each byte.
 pub fn write_hex(bytes: &[u8], case: Case, out: &mut Vec<u8>) {
     let digits = if case == Case::Upper { b"0123456789ABCDEF" } else { b"0123456789abcdef" };
-    out.extend(bytes.iter().flat_map(|byte| [digits[usize::from(byte >> 4)], digits[usize::from(byte & 15)]]));
+    let start = out.len();
+    out.resize(start + bytes.len() * 2, 0);
+    for (pair, byte) in out[start..].as_chunks_mut().0.iter_mut().zip(bytes) {
+        *pair = [digits[usize::from(byte >> 4)], digits[usize::from(byte & 15)]];
+    }
 }

@@ -1,7 +1,6 @@
 //! Rust bodies for kernels that take and give plain values, and allocate nothing for each row.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::sync::Arc;
 
 use firesteel_ir::{Builder, Fault, Memory, Reg, Routine, Stop, Type};
@@ -16,7 +15,7 @@ pub fn compute<A: Answer>(
     body: impl Fn(&Args) -> A + Send + Sync + 'static,
 ) -> Value {
     let body = move |memory: &mut Memory, args: &Args, results: &mut [u64]| body(args).store(memory, &[], results);
-    call(b, name, args, A::FORM, Box::new(body))
+    call(b, name, args, A::FORM, body)
 }
 
 /// The bytes that `body` writes. It returns `()`, wrapped as for [`compute`].
@@ -27,21 +26,17 @@ pub fn write<A: Answer>(
     body: impl Fn(&Args, &mut Vec<u8>) -> A + Send + Sync + 'static,
 ) -> Value {
     let body = move |memory: &mut Memory, args: &Args, results: &mut [u64]| {
-        let mut buffer = BUFFER.take();
+        let mut buffer = std::mem::take(&mut memory.draft);
         buffer.clear();
         body(args, &mut buffer).store(memory, &buffer, results);
         if buffer.capacity() <= KEPT_BUFFER_BYTES {
-            BUFFER.set(buffer);
+            memory.draft = buffer;
         }
     };
-    call(b, name, args, A::FORM, Box::new(body))
+    call(b, name, args, A::FORM, body)
 }
 
 const KEPT_BUFFER_BYTES: usize = 1 << 20;
-
-thread_local! {
-    static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
-}
 
 /// One row's arguments, by position.
 pub struct Args<'a> {
@@ -56,29 +51,35 @@ impl<'a> Args<'a> {
         self.is_bytes.len()
     }
 
+    #[inline]
     pub fn int(&self, index: usize) -> i64 {
         self.words[index * 2] as i64
     }
 
+    #[inline]
     pub fn bool(&self, index: usize) -> bool {
         self.int(index) != 0
     }
 
+    #[inline]
     pub fn float(&self, index: usize) -> f64 {
         f64::from_bits(self.words[index * 2])
     }
 
     /// For an argument that was passed as [`Data::Wide`].
+    #[inline]
     pub fn wide(&self, index: usize) -> i128 {
         Wide::join(self.words[index * 2], self.words[index * 2 + 1])
     }
 
+    #[inline]
     pub fn bytes(&self, index: usize) -> &'a [u8] {
         assert!(self.is_bytes[index], "argument {index} is not bytes");
         // SAFETY: the words are those of a `Bytes`, which last until the row ends.
         unsafe { Memory::bytes(self.words[index * 2], self.words[index * 2 + 1]) }
     }
 
+    #[inline]
     pub fn text(&self, index: usize) -> Cow<'a, str> {
         decode(self.bytes(index))
     }
@@ -93,7 +94,12 @@ impl<'a> Args<'a> {
 }
 
 /// UTF-8, with U+FFFD for what is malformed.
+#[inline]
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8. For a short text this test takes a fraction of the time of the other.
+        return Cow::Borrowed(unsafe { std::str::from_utf8_unchecked(bytes) });
+    }
     std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
@@ -128,6 +134,7 @@ macro_rules! answers {
         impl Answer for $of {
             const FORM: Form = Form { kind: $kind, can_be_null: false, can_fail: false };
 
+            #[inline]
             fn store(self, $memory: &mut Memory, $written: &[u8], results: &mut [u64]) {
                 let $value = self;
                 results[..STATUS].copy_from_slice(&$words);
@@ -169,16 +176,24 @@ impl<A: Answer> Answer for Result<A, Fault> {
     }
 }
 
-type Body = dyn Fn(&mut Memory, &Args, &mut [u64]) + Send + Sync;
-
-fn call(b: &Builder, name: &'static str, args: &[Data], form: Form, body: Box<Body>) -> Value {
+fn call(
+    b: &Builder,
+    name: &'static str,
+    args: &[Data],
+    form: Form,
+    body: impl Fn(&mut Memory, &Args, &mut [u64]) + Send + Sync + 'static,
+) -> Value {
     let is_bytes: Vec<bool> = args.iter().map(|arg| matches!(arg, Data::Bytes(_))).collect();
-    let words: Vec<Reg> = args.iter().flat_map(|arg| words_of(b, arg)).collect();
     let body = Box::new(move |memory: &mut Memory, words: &[u64], results: &mut [u64]| {
         let args = Args { words, is_bytes: &is_bytes, limit: memory.scratch.limit() };
         body(memory, &args, results)
     });
-    let results = b.call_routine(Arc::new(Routine { name, has_effects: false, body }), &words, &[Type::Int; 3]);
+    result_of(b, Routine { name, has_effects: false, body }, args, form)
+}
+
+fn result_of(b: &Builder, routine: Routine, args: &[Data], form: Form) -> Value {
+    let words: Vec<Reg> = args.iter().flat_map(|arg| words_of(b, arg)).collect();
+    let results = b.call_routine(Arc::new(routine), &words, &[Type::Int; 3]);
     let (first, second, status) = (results[0], results[1], results[STATUS]);
     if form.can_fail {
         b.when(b.eq(status, FAILED), || b.fail_as_reported(first, second));

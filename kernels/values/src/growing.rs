@@ -1,6 +1,6 @@
 //! Lists and strings that a row builds piece by piece, in scratch memory.
 
-use firesteel_ir::{Builder, Element, Operand, Reg, Var};
+use firesteel_ir::{Builder, Element, Operand, Reg, SPILL_BYTES, Var};
 
 use crate::{Bytes, List, Shape, Value, record_at, store_record};
 
@@ -16,7 +16,7 @@ struct Growing {
 
 impl Growing {
     fn new(b: &Builder, capacity: Reg, item_bytes: i64, grows: bool) -> Growing {
-        let address = b.var(b.allocate(b.mul(capacity, item_bytes)));
+        let address = b.var(allocate(b, capacity, item_bytes));
         Growing { address, length: b.var(0), capacity: grows.then(|| b.var(capacity)), item_bytes }
     }
 
@@ -27,7 +27,7 @@ impl Growing {
         if let Some(capacity) = self.capacity {
             b.when(b.gt(end, capacity), || {
                 b.set(capacity, b.add(end, start));
-                let moved = b.allocate(b.mul(capacity, self.item_bytes));
+                let moved = allocate(b, capacity, self.item_bytes);
                 b.copy(moved, self.address, b.mul(start, self.item_bytes));
                 b.set(self.address, moved);
             });
@@ -35,6 +35,10 @@ impl Growing {
         b.set(self.length, end);
         start
     }
+}
+
+fn allocate(b: &Builder, items: impl Operand, item_bytes: i64) -> Reg {
+    b.allocate(b.add(b.mul(items, item_bytes), SPILL_BYTES))
 }
 
 #[derive(Clone)]
@@ -81,7 +85,7 @@ impl BytesBuilder {
 
     pub fn push(&self, b: &Builder, bytes: &Bytes) {
         let start = self.0.extend(b, bytes.length);
-        b.copy(b.add(self.0.address, start), bytes.address, bytes.length);
+        b.copy_spilling(b.add(self.0.address, start), bytes.address, bytes.length);
     }
 
     pub fn push_byte(&self, b: &Builder, byte: impl Operand) {

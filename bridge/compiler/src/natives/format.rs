@@ -1,10 +1,12 @@
 //! Natives that write numbers and texts by Python's format specifications.
 
-use firesteel_library::number::{Digits, int_text, write_text};
+use firesteel_library::number::{
+    Digits, MAX_PADDED_WIDTH, int_text, padded_int_text, write_fixed, write_padded, write_text,
+};
 use firesteel_library::routine::{self, Args};
+use firesteel_library::text::write_char;
 use firesteel_values::Data;
 
-use super::text::write_char;
 use super::{Float, Int, One, Str, ascii_result, data, natives};
 use crate::value::Py;
 
@@ -20,16 +22,19 @@ natives! {
 
     /// `format` of an int, a float or a str. A specification that is not valid, or not handled, is replayed.
     fn format(e, value: One, specification: Str) {
+        let parse = |text: &str| {
+            Specification::parse(text).ok_or_else(|| e.unsupported(format_args!("the format {text:?}")))
+        };
+        let known = Py::Str(specification.clone()).literal_text().map(parse).transpose()?;
+        if let (Py::Int(value), Some(width)) = (&value, known.and_then(Specification::zero_padded_width)) {
+            return Ok(Py::Str(padded_int_text(e.b, *value, width)));
+        }
         let (value, write): (Data, Writer) = match value {
             Py::Int(reg) => (reg.into(), |spec, args, out| spec.write_int(args.int(0), out)),
             Py::Float(reg) => (reg.into(), |spec, args, out| spec.write_float(args.float(0), out)),
             Py::Str(text) => (text.into(), |spec, args, out| spec.write_str(&args.text(0), out)),
             other => return Err(e.unsupported(format_args!("a format for {}", e.describe(&other)))),
         };
-        let parse = |text: &str| {
-            Specification::parse(text).ok_or_else(|| e.unsupported(format_args!("the format {text:?}")))
-        };
-        let known = Py::Str(specification.clone()).literal_text().map(parse).transpose()?;
         let body = move |args: &Args, out: &mut Vec<u8>| {
             write(&known.or_else(|| Specification::parse(&args.text(1)))?, args, out)
         };
@@ -94,6 +99,13 @@ impl Specification {
         })
     }
 
+    /// The width, if an int is written as its plain digits with at most zeros before them.
+    fn zero_padded_width(self) -> Option<usize> {
+        let is_plain = (self.align, self.sign, self.grouping, self.precision) == (None, None, None, None);
+        let pads_plainly = self.width == 0 || (self.pads_with_zeros && self.width <= MAX_PADDED_WIDTH);
+        (is_plain && pads_plainly && matches!(self.style, None | Some('d'))).then_some(self.width)
+    }
+
     fn write_str(&self, text: &str, out: &mut Vec<u8>) -> Option<()> {
         let is_numeric = self.sign.is_some() || self.is_alternate || self.grouping.is_some() || self.align == Some('=');
         (!is_numeric && matches!(self.style, None | Some('s'))).then_some(())?;
@@ -120,7 +132,7 @@ impl Specification {
             'o' => write_text(format_args!("{magnitude:o}"), out),
             'x' => write_text(format_args!("{magnitude:x}"), out),
             'X' => write_text(format_args!("{magnitude:X}"), out),
-            _ => write_text(format_args!("{magnitude}"), out),
+            _ => write_padded(magnitude, 1, out),
         }
         self.finish_number(start, out.len(), if style == 'd' { 3 } else { 4 }, out);
         Some(())
@@ -134,7 +146,7 @@ impl Specification {
         match self.style.map(|style| style.to_ascii_lowercase()) {
             Some('b' | 'd' | 'o' | 'x' | 's') => return None,
             _ if !magnitude.is_finite() => write_repr(magnitude, out),
-            Some('f' | '%') => write_text(format_args!("{magnitude:.precision$}"), out),
+            Some('f' | '%') => write_fixed(magnitude, precision, out),
             Some('e') => {
                 let (digits, exponent) = rounded_digits(magnitude, precision + 1);
                 write_scientific(digits.as_bytes(), exponent, out);
@@ -169,6 +181,9 @@ impl Specification {
 
     fn pad(&self, characters: usize, align: char, after_sign: usize, out: &mut Vec<u8>) {
         let missing = self.width.saturating_sub(characters);
+        if missing == 0 {
+            return;
+        }
         let (at, before) = match align {
             '<' => (0, 0),
             '^' => (0, missing / 2),

@@ -6,9 +6,9 @@ use firesteel_ir::{Arena, Element, Memory, Reg, Type, Unary};
 use firesteel_library::json::{Leniency, Malformed, Reader, Text, Token};
 use firesteel_library::number::write_text;
 use firesteel_library::routine::{self, Args};
+use firesteel_library::text::write_char;
 use firesteel_values::Bytes;
 
-use super::text::write_char;
 use super::{Known, Str, data, natives, str_result};
 use crate::emitter::Emitter;
 use crate::value::{Py, Site, Source, View};

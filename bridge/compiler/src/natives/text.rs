@@ -2,12 +2,13 @@
 //! constants: a class as the first and last character of each range, and a [`Mapping`].
 
 use std::cell::RefCell;
+use std::str::Chars;
 use std::sync::Arc;
 
 use firesteel_library::Memo;
 use firesteel_library::number::write_text;
 use firesteel_library::routine::{self, Args};
-use firesteel_library::text::{self, Case, CharSet, Ends};
+use firesteel_library::text::{self, Case, CharMap, CharSet, Ends, write_char};
 use firesteel_types::DataType;
 use firesteel_values::{Bytes, BytesBuilder, Data};
 use foldhash::HashMap;
@@ -190,17 +191,22 @@ natives! {
     /// Lower case with the rule for a final sigma.
     fn lower_in_context(e, text: Str) { Ok(Py::Str(text::change_case(e.b, &text, Case::Lower))) }
 
-    fn map_chars(e, text: Str, mapping: Mapping) {
-        let body = move |args: &Args, out: &mut Vec<u8>| args.text(0).chars().for_each(|from| mapping.write(from, out));
-        str_result(e, &routine::write(e.b, "map_chars", &[data(&text)], body))
+    /// Changes only the characters outside ASCII.
+    fn map_wide_chars(e, text: Str, mapping: Mapping) {
+        let body = move |args: &Args, out: &mut Vec<u8>| mapping.write_wide(args.bytes(0), out);
+        str_result(e, &routine::write(e.b, "map_wide_chars", &[data(&text)], body))
     }
+
+    /// Of a text that is ASCII.
+    fn ascii_title(e, text: Str) { Ok(Py::Str(text::capitalize_ascii_runs(e.b, &text))) }
 
     /// Maps by `first` each character that does not follow a cased one, and the others by `rest`.
     fn map_words(e, text: Str, cased: CharClass, first: Mapping, rest: Mapping) {
+        let short = cased.short_members();
         let body = move |args: &Args, out: &mut Vec<u8>| {
             args.text(0).chars().fold(false, |is_inside, from| {
                 if is_inside { &rest } else { &first }.write(from, out);
-                if from.is_ascii() { from.is_ascii_alphabetic() } else { cased.has(from) }
+                short.get(from as usize).map_or_else(|| cased.has(from), |member| *member == 1)
             });
         };
         str_result(e, &routine::write(e.b, "map_words", &[data(&text)], body))
@@ -257,45 +263,25 @@ impl Parameter for CharClass {
 }
 
 /// Written as each character and then what it becomes, with a NUL after each pair.
-struct Mapping {
-    ascii: [u8; 128],
-    others: HashMap<char, Box<str>>,
-}
+enum Mapping {}
 
 impl Parameter for Mapping {
-    type Taken = Arc<Mapping>;
+    type Taken = Arc<CharMap>;
     const EXPECTED: &str = "a constant str";
 
-    fn take(_: &Emitter, argument: &Py) -> Option<Arc<Mapping>> {
-        static MAPPINGS: Memo<Vec<u8>, Arc<Mapping>> = Memo::empty();
+    fn take(_: &Emitter, argument: &Py) -> Option<Arc<CharMap>> {
+        static MAPPINGS: Memo<Vec<u8>, Arc<CharMap>> = Memo::empty();
         let pairs = argument.literal()?;
         Some(MAPPINGS.get_or_make(&pairs[..], || {
-            let mut mapping = Mapping { ascii: std::array::from_fn(|byte| byte as u8), others: HashMap::default() };
-            for mut pair in routine::decode(pairs).split_terminator('\0').map(str::chars) {
-                match (pair.next().unwrap_or_default(), pair.as_str()) {
-                    (from, to) if from.is_ascii() => mapping.ascii[from as usize] = to.as_bytes()[0],
-                    (from, to) => drop(mapping.others.insert(from, to.into())),
-                }
-            }
-            Arc::new(mapping)
-        }))
-    }
-}
-
-impl Mapping {
-    fn write(&self, from: char, out: &mut Vec<u8>) {
-        match self.ascii.get(from as usize) {
-            Some(byte) => out.push(*byte),
-            None => match self.others.get(&from) {
+            let entry = |mut pair: Chars| (pair.next().unwrap_or_default(), pair.collect());
+            let changes: HashMap<char, String> =
+                routine::decode(pairs).split_terminator('\0').map(str::chars).map(entry).collect();
+            Arc::new(CharMap::new(move |from, out| match changes.get(&from) {
                 Some(to) => out.extend_from_slice(to.as_bytes()),
                 None => write_char(from, out),
-            },
-        }
+            }))
+        }))
     }
-}
-
-pub(super) fn write_char(character: char, out: &mut Vec<u8>) {
-    out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
 }
 
 fn write_quoted(bytes: &[u8], characters: impl Iterator<Item = char>, printable: &CharSet, out: &mut Vec<u8>) {

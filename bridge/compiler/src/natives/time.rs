@@ -1,10 +1,10 @@
 //! Natives for the calendar and time zones. Days and microseconds count from 1970.
 
 use firesteel_ir::Element;
-use firesteel_library::calendar::{self, Civil, Clock, MICROS_PER_DAY, MONTH_NAMES, WEEKDAY_NAMES, Zone};
+use firesteel_library::calendar::{self, Civil, Clock, FixedPattern, MICROS_PER_DAY, MONTH_NAMES, WEEKDAY_NAMES, Zone};
 use firesteel_library::number::digits_word;
 use firesteel_library::routine::{self, Args};
-use firesteel_values::Bytes;
+use firesteel_values::{Bytes, Value, Wide, choose};
 
 use super::{Int, Known, Literal, Str, data, natives};
 use crate::emitter::Emitter;
@@ -76,7 +76,17 @@ natives! {
             let (micros, offset) = parse_time(text, format)?.unwrap_or((0, MISMATCH));
             Some(i128::from(offset) << 64 | i128::from(micros as u64))
         };
-        let parsed = e.answered(routine::compute(b, "strptime", &[data(&text), data(&format)], body))?.wide(b);
+        let by_routine = || routine::compute(b, "strptime", &[data(&text), data(&format)], body);
+        let parsed = match format.literal.as_deref().and_then(FixedPattern::of_strptime) {
+            Some(usual) => {
+                let (fits, days, clock) = usual.parse(b, &text);
+                let found = Wide { low: b.add(b.mul(days, MICROS_PER_DAY), clock), high: b.reg(NO_OFFSET) };
+                let first_day = Civil { year: 1, month: 1, day: 1 }.to_days(());
+                choose(b, b.and(fits, b.ge(days, first_day)), || Value::of(b, found), by_routine)
+            }
+            None => by_routine(),
+        };
+        let parsed = e.answered(parsed)?.wide(b);
         let may_have_offset = format.literal.is_none_or(|format| format.windows(2).any(|pair| pair == b"%z"));
         let offset = Py::optional(b, b.and(b.ne(parsed.high, NO_OFFSET), may_have_offset), Py::Int(parsed.high));
         Ok(Py::optional(b, b.ne(parsed.high, MISMATCH), e.tuple([Py::Int(parsed.low), offset])))

@@ -21,15 +21,17 @@ pub(super) struct Emitter<'a> {
     pub row: Variable,
     pub regs: Vec<Option<Value>>,
     pub literals: Vec<Option<u64>>,
+    /// For an integer that is a small constant away from another value, that value and the constant.
+    pub displaced: Vec<Option<(Value, i64)>>,
     pub vars: Vec<Variable>,
     /// Accumulators of an aggregate without keys, which stay in registers until the code returns.
     pub totals: Vec<Total>,
     /// For each label, where `Again` and `Exit` go.
-    labels: Vec<Option<(Block, Block)>>,
+    pub labels: Vec<Option<(Block, Block)>>,
     /// Takes the status to return.
     finish: Block,
     /// Whether the current block has not yet jumped.
-    open: bool,
+    pub open: bool,
     cold: bool,
 }
 
@@ -55,6 +57,7 @@ pub(super) fn function(code: &Code, function: &mut Function, target: TargetFront
         row,
         regs,
         literals,
+        displaced: vec![None; code.regs.len()],
         vars,
         totals: Vec::new(),
         labels,
@@ -65,18 +68,6 @@ pub(super) fn function(code: &Code, function: &mut Function, target: TargetFront
     emitter.all_rows(end);
     emitter.f.seal_all_blocks();
     emitter.f.finalize(target);
-}
-
-/// How often to repeat a loop's body. In a short one the jump back is much of the cost.
-fn copies(body: &[Statement]) -> usize {
-    const SHORT_LOOP: usize = 24;
-    let mut length = 0;
-    Statement::walk(body, &mut |statement| {
-        let is_heavy =
-            matches!(statement, Statement::Loop(..) | Statement::Call { .. } | Statement::Let(_, Op::Group(_)));
-        length += if is_heavy { SHORT_LOOP } else { 1 };
-    });
-    if length < SHORT_LOOP { 4 } else { 1 }
 }
 
 pub(super) fn machine_type(of: Type) -> types::Type {
@@ -130,7 +121,7 @@ impl Emitter<'_> {
     }
 
     /// `tail` is the jump that does the same as reaching the end of `statements`.
-    fn statements(&mut self, statements: &[Statement], tail: Option<&Statement>) {
+    pub fn statements(&mut self, statements: &[Statement], tail: Option<&Statement>) {
         for (index, statement) in statements.iter().enumerate() {
             let rest = &statements[index + 1..];
             match statement {
@@ -169,16 +160,7 @@ impl Emitter<'_> {
                 self.statements(body, Some(&Statement::Exit(*label)));
                 self.continue_at(after);
             }
-            Statement::Loop(label, body) => {
-                let (top, after) = (self.block(), self.block());
-                self.labels[label.index()] = Some((top, after));
-                self.continue_at(top);
-                let again = Statement::Again(*label);
-                let body = body.strip_suffix(std::slice::from_ref(&again)).unwrap_or(body);
-                (0..copies(body)).for_each(|_| self.statements(body, Some(&again)));
-                self.jump(top);
-                self.enter(after);
-            }
+            Statement::Loop(label, body) => self.repeat(*label, body),
             Statement::Again(label) => self.jump(self.labels[label.index()].expect("verified").0),
             Statement::Exit(label) => self.jump(self.labels[label.index()].expect("verified").1),
             Statement::Fail(failure, operands) => {
@@ -258,13 +240,13 @@ impl Emitter<'_> {
         self.open = true;
     }
 
-    fn jump(&mut self, block: Block) {
+    pub fn jump(&mut self, block: Block) {
         if std::mem::take(&mut self.open) {
             self.f.ins().jump(block, &[]);
         }
     }
 
-    fn continue_at(&mut self, block: Block) {
+    pub fn continue_at(&mut self, block: Block) {
         self.jump(block);
         self.enter(block);
     }
@@ -284,10 +266,10 @@ impl Emitter<'_> {
     ) -> Value {
         let (fast, slow, after) = (self.block(), self.f.create_block(), self.block());
         self.f.set_cold_block(slow);
-        let result = self.f.append_block_param(after, types::I64);
         self.f.ins().brif(rare, slow, &[], fast, &[]);
         self.enter(fast);
         let value = usual(self);
+        let result = self.f.append_block_param(after, self.f.func.dfg.value_type(value));
         self.f.ins().jump(after, &[value.into()]);
         let was_cold = std::mem::replace(&mut self.cold, true);
         self.enter(slow);

@@ -5,11 +5,12 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use cranelift_frontend::Variable;
-use firesteel_ir::{Address, Element, Fold, Groups, Machine, Op, OutputBuffer, OutputId, Reg, Statement, Type};
+use firesteel_ir::{
+    Address, Element, Fold, Groups, Machine, Op, OutputBuffer, OutputId, Reg, SPILL_BYTES, Statement, Type,
+};
 
 use super::emit::{Emitter, FLAGS, machine_type};
 use super::runtime::{self, Frame};
-use super::{PAGE_BYTES, PREFIX_MASKS};
 
 const SCRATCH_NEXT: i32 = offset_of!(Machine, memory.scratch.next) as i32;
 const SCRATCH_END: i32 = offset_of!(Machine, memory.scratch.end) as i32;
@@ -31,19 +32,19 @@ impl Emitter<'_> {
     pub fn effect(&mut self, statement: &Statement, active: Option<Value>) {
         match *statement {
             Statement::Store(at, value) => {
-                let address = self.address(at);
-                self.store(at.element, address, at.offset as i32, self.reg(value));
+                let (address, offset) = self.address(at);
+                self.store(at.element, address, offset, self.reg(value));
             }
-            Statement::Copy { to, from, length } => self.copy(self.reg(to), self.reg(from), length),
+            Statement::Copy { to, from, length, spills } => self.copy(self.reg(to), self.reg(from), length, spills),
             Statement::Append(output, value) => {
                 let element = self.code.outputs[output.index()];
                 let bytes = self.int(element.bytes().into());
-                let address = self.claim(output, bytes);
+                let address = self.claim(output, bytes, 0);
                 self.store(element, address, 0, self.reg(value));
             }
             Statement::AppendBytes { output, from, length } => {
-                let address = self.claim(output, self.reg(length));
-                self.copy(address, self.reg(from), length);
+                let address = self.claim(output, self.reg(length), SPILL_BYTES);
+                self.copy(address, self.reg(from), length, true);
             }
             Statement::Accumulate { fold, record, word, value } => {
                 let (of, value) = (self.code.type_of(value), self.reg(value));
@@ -67,7 +68,7 @@ impl Emitter<'_> {
             let shifted = self.f.ins().ireduce(types::I8, shifted);
             return self.f.ins().band_imm_u(shifted, 1);
         }
-        let (address, offset) = (self.address(at), at.offset as i32);
+        let (address, offset) = self.address(at);
         let ins = self.f.ins();
         match at.element {
             Element::Bit | Element::U8 => ins.uload8(types::I64, FLAGS, address, offset),
@@ -96,44 +97,13 @@ impl Emitter<'_> {
         };
     }
 
-    /// A short copy of known length is two loads and two stores, which may overlap.
-    fn copy(&mut self, to: Value, from: Value, length: Reg) {
-        let Some(bytes @ 1..=16) = self.literals[length.index()] else {
-            self.call(runtime::copy as *const (), &[to, from, self.reg(length)]);
-            return;
-        };
-        let part = 1 << bytes.min(8).ilog2();
-        let of = types::Type::int_with_byte_size(part as u16).expect("one to eight bytes");
-        let parts = [0, (bytes - part) as i32].map(|offset| (offset, self.f.ins().load(of, FLAGS, from, offset)));
-        for (offset, value) in parts {
-            self.f.ins().store(FLAGS, value, to, offset);
-        }
-    }
-
-    /// Without the offset, which the instruction takes.
-    fn address(&mut self, at: Address) -> Value {
-        let (base, index) = (self.reg(at.base), self.reg(at.index));
+    /// An address, and an offset for the instruction to take.
+    fn address(&mut self, at: Address) -> (Value, i32) {
+        let ((base, bytes), (index, elements)) = (self.displacement(at.base), self.displacement(at.index));
         let scaled = self.f.ins().imul_imm_s(index, i64::from(at.stride));
-        self.f.ins().iadd(base, scaled)
-    }
-
-    /// Reads a whole word and masks it, unless the word would end in another page.
-    pub fn prefix(&mut self, from: Value, length: Value) -> Value {
-        let (masks, zero, eight) = (self.int(PREFIX_MASKS.as_ptr() as i64), self.int(0), self.int(8));
-        let has_bytes = self.f.ins().icmp(IntCC::SignedGreaterThan, length, zero);
-        let address = self.f.ins().select(has_bytes, from, masks);
-        let within_page = self.f.ins().band_imm_u(address, PAGE_BYTES as i64 - 1);
-        let crosses = self.f.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, within_page, PAGE_BYTES as i64 - 8);
-        let masked_word = |emitter: &mut Self| {
-            let f = &mut emitter.f;
-            let bytes = f.ins().smax(length, zero);
-            let bytes = f.ins().umin(bytes, eight);
-            let scaled = f.ins().ishl_imm_u(bytes, 3);
-            let entry = f.ins().iadd(masks, scaled);
-            let (word, mask) = (f.ins().load(types::I64, FLAGS, address, 0), f.ins().load(types::I64, FLAGS, entry, 0));
-            f.ins().band(word, mask)
-        };
-        self.rarely(crosses, masked_word, |emitter| emitter.call(runtime::prefix as *const (), &[from, length]))
+        let (address, offset) =
+            (self.f.ins().iadd(base, scaled), i64::from(at.offset) + bytes + elements * i64::from(at.stride));
+        i32::try_from(offset).map_or_else(|_| (self.f.ins().iadd_imm_s(address, offset), 0), |offset| (address, offset))
     }
 
     fn machine(&mut self) -> Value {
@@ -170,16 +140,17 @@ impl Emitter<'_> {
         self.rarely(is_full, bump, |emitter| emitter.call_helper(runtime::allocate as *const (), &[bytes]))
     }
 
-    /// The address of the next `bytes` of an output.
-    fn claim(&mut self, output: OutputId, bytes: Value) -> Value {
+    /// The address of the next `bytes` of an output, after which `spare` more are writable.
+    fn claim(&mut self, output: OutputId, bytes: Value, spare: i64) -> Value {
         let field = |offset: usize| (output.index() * size_of::<OutputBuffer>() + offset) as i32;
         let (next_field, end_field) = (field(offset_of!(OutputBuffer, next)), field(offset_of!(OutputBuffer, end)));
         let outputs = self.frame_field(offset_of!(Frame, outputs));
         let (next, end) = (self.word(outputs, next_field), self.word(outputs, end_field));
-        let is_full = self.lacks_room(next, end, bytes);
+        let room = self.f.ins().iadd_imm_s(bytes, spare);
+        let is_full = self.lacks_room(next, end, room);
         let grow = |emitter: &mut Self| {
             let index = emitter.int(output.0.into());
-            emitter.call_helper(runtime::reserve as *const (), &[index, bytes]);
+            emitter.call_helper(runtime::reserve as *const (), &[index, room]);
             emitter.word(outputs, next_field)
         };
         let address = self.rarely(is_full, |_| next, grow);

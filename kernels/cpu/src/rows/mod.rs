@@ -2,27 +2,27 @@
 //!
 //! Code holds no address of a parameter, constant or routine, so equal code is compiled once.
 
+mod bytes;
 mod emit;
+mod loops;
 mod memory;
 mod runtime;
+mod shared;
 mod speculate;
 mod values;
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 use firesteel_ir::{Code, Halt, Machine, Program, Statement};
-use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use runtime::{Frame, STOPPED};
-
-/// Past this many, compiled kernels are forgotten and start again.
-const CACHED_KERNELS: usize = 512;
+pub(crate) use shared::SharedCode;
 
 /// A word may be read across the end of a string, but not across a multiple of this.
 pub(crate) const PAGE_BYTES: u64 = 4096;
@@ -38,26 +38,9 @@ pub(crate) struct RowCode {
 }
 
 type Entry = unsafe extern "C" fn(frame: *mut Frame, start: u64, end: u64) -> u64;
-type Compiled = Arc<OnceLock<Option<Arc<RowCode>>>>;
-
-static CACHE: LazyLock<Mutex<HashMap<Code, Compiled>>> = LazyLock::new(Mutex::default);
 
 impl RowCode {
-    pub fn is_compiled(code: &Code) -> bool {
-        CACHE.lock().contains_key(code)
-    }
-
     /// None if Cranelift does not know this processor, or the code is past its limits.
-    pub fn of(code: &Code) -> Option<Arc<RowCode>> {
-        let mut cache = CACHE.lock();
-        if cache.len() >= CACHED_KERNELS {
-            cache.clear();
-        }
-        let compiled = cache.get(code).cloned().unwrap_or_else(|| cache.entry(code.clone()).or_default().clone());
-        drop(cache);
-        compiled.get_or_init(|| RowCode::compile(code).map(Arc::new)).clone()
-    }
-
     fn compile(code: &Code) -> Option<RowCode> {
         let mut module = JITModule::new(JITBuilder::with_isa(host()?, default_libcall_names()));
         let mut context = module.make_context();

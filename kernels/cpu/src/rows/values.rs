@@ -12,6 +12,7 @@ use super::speculate::is_division;
 
 impl Emitter<'_> {
     pub fn define(&mut self, reg: Reg, op: &Op) {
+        self.displaced[reg.index()] = None;
         let value = match *op {
             Op::Literal(bits) => {
                 self.literals[reg.index()] = Some(bits);
@@ -26,12 +27,18 @@ impl Emitter<'_> {
             Op::Binary(op, a, b) if self.code.type_of(a) == Type::Float => {
                 self.float_binary(op, self.reg(a), self.reg(b))
             }
+            Op::Binary(Binary::Add, a, b) if self.displaced[a.index()].or(self.displaced[b.index()]).is_some() => {
+                let ((a, by_a), (b, by_b)) = (self.displacement(a), self.displacement(b));
+                let sum = self.f.ins().iadd(a, b);
+                return self.define_displaced(reg, sum, by_a + by_b);
+            }
             Op::Binary(op, a, b) if is_division(op) => self.divide(op, self.reg(a), b),
             Op::Binary(op, a, b) => self.int_binary(op, self.reg(a), self.reg(b)),
             Op::Select(condition, a, b) => self.select(self.reg(condition), self.reg(a), self.reg(b)),
             Op::Math(function, a, b) => self.call(function.evaluate as *const (), &[self.reg(a), self.reg(b)]),
             Op::Read(at) | Op::Load(at) => self.load(at),
             Op::Prefix { from, length } => self.prefix(self.reg(from), self.reg(length)),
+            Op::Scan { scan, ref set, from, length } => self.scan(scan, set, self.reg(from), self.reg(length)),
             Op::Get(var) => self.f.use_var(self.vars[var.index()]),
             Op::Allocate(bytes) => self.allocate(self.reg(bytes)),
             Op::Group(ref key) => self.group(key),
@@ -41,6 +48,11 @@ impl Emitter<'_> {
             }
         };
         self.regs[reg.index()] = Some(value);
+    }
+
+    /// A value and a constant that add up to `reg`.
+    pub fn displacement(&self, reg: Reg) -> (Value, i64) {
+        self.displaced[reg.index()].unwrap_or((self.reg(reg), 0))
     }
 
     pub fn literal(&mut self, of: Type, bits: u64) -> Value {

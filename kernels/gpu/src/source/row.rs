@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use firesteel_ir::{Address, Context, Element, Fold, Label, Op, Program, Reg, Statement, Type, snake_case};
+use firesteel_ir::{Address, Context, Element, Fold, Label, Op, Program, Reg, Scan, Statement, Type, snake_case};
 use foldhash::HashMap;
 
 use super::{Positions, function_name};
@@ -132,7 +132,7 @@ impl Printer<'_> {
             Statement::Store(at, value) => {
                 format!("store({}, {}lu, {});", self.address(at), at.element.bytes(), self.stored(at.element, *value))
             }
-            Statement::Copy { to, from, length } => format!("copy_bytes({});", self.list(&[*to, *from, *length])),
+            Statement::Copy { to, from, length, .. } => format!("copy_bytes({});", self.list(&[*to, *from, *length])),
             Statement::Append(output, value) => {
                 let element = self.program.code.outputs[output.index()];
                 let place = format!("{} * {}lu", self.position(output.index()), element.bytes());
@@ -188,6 +188,10 @@ impl Printer<'_> {
             Op::Read(at) | Op::Load(at) if at.element.bytes() == 8 => format!("load_u64({})", self.address(at)),
             Op::Read(at) | Op::Load(at) => format!("load_{}({})", snake_case(at.element), self.address(at)),
             Op::Prefix { .. } => format!("prefix({operands})"),
+            Op::Scan { scan, set, .. } => {
+                let words = set.0.map(|word| literal(Type::Int, word)).join(", ");
+                format!("scan({operands}, {}, {words})", *scan == Scan::First)
+            }
             Op::Get(var) => format!("v{}", var.0),
             Op::Interrupted => "is_out_of_fuel()".to_owned(),
             Op::Unary(op, a) => format!("{}({operands})", function_name(op, code.type_of(*a))),

@@ -99,6 +99,19 @@ fn prefix(place: W, length: W) -> W {
   if (!less_int(0lu, length)) { return 0lu; }
   return load(place, pick(length < 8lu, length, 8lu));
 }
+fn scan(place: W, length: W, stops: bool, set0: W, set1: W, set2: W, set3: W) -> W {
+  var offset = 0lu;
+  var count = 0lu;
+  loop {
+    if (!less_int(offset, length)) { break; }
+    let found = load_u8(place + offset);
+    let members = pick(found < 128lu, pick(found < 64lu, set0, set1), pick(found < 192lu, set2, set3));
+    count = count + (shift_right_int(members, found) & 1lu);
+    if (stops && count != 0lu) { break; }
+    offset = offset + 1lu;
+  }
+  return pick(stops, offset, count);
+}
 
 // Only memory that belongs to this thread is stored to, so a word can be read and written back.
 fn store_part(first: W, bits: W, mask: W) {

@@ -1,6 +1,7 @@
 //! Rewrites that every program goes through.
 
 mod dead_code;
+mod knowledge;
 mod refold;
 
 use crate::Program;

@@ -2,13 +2,14 @@
 
 use foldhash::HashMap;
 
+use super::knowledge::Knowledge;
 use crate::{Builder, Code, Element, Label, Op, Program, Reg, Statement, Var};
 
 pub(super) struct Facts {
     vars: Vec<Values>,
     outputs: Vec<Values>,
-    /// Blocks that something jumps to. The others dissolve.
-    exited: Vec<bool>,
+    /// How many jumps leave each block. One that none leaves dissolves.
+    exits: Vec<u32>,
     has_idle_block: bool,
 }
 
@@ -32,18 +33,18 @@ impl Facts {
             *values = if *values == Values::None || *values == value { value } else { Values::Many };
         };
         let (mut vars, mut outputs) = (vec![Values::None; code.vars.len()], vec![Values::None; code.outputs.len()]);
-        let mut exited = vec![false; code.labels as usize];
+        let mut exits = vec![0; code.labels as usize];
         Statement::walk(&code.body, &mut |statement| match statement {
             Statement::Set(var, value) => add(&mut vars[var.index()], value),
             Statement::Append(output, value) if code.outputs[output.index()] == Element::Bit => {
                 add(&mut outputs[output.index()], value)
             }
-            Statement::Exit(label) => exited[label.index()] = true,
+            Statement::Exit(label) => exits[label.index()] += 1,
             _ => {}
         });
-        let has_idle_block =
-            code.any_statement(|statement| matches!(statement, Statement::Block(label, _) if !exited[label.index()]));
-        Facts { vars, outputs, exited, has_idle_block }
+        let has_idle_block = code
+            .any_statement(|statement| matches!(statement, Statement::Block(label, _) if exits[label.index()] == 0));
+        Facts { vars, outputs, exits, has_idle_block }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -67,7 +68,7 @@ pub(super) fn rebuild(old: &Program, facts: Facts) -> Program {
         facts,
         regs: vec![Reg(u32::MAX); code.regs.len()],
         vars: vec![None; code.vars.len()],
-        held: HashMap::default(),
+        known: Knowledge::default(),
         labels: vec![Label(u32::MAX); code.labels as usize],
     };
     for (reg, op) in &code.invariants {
@@ -90,8 +91,8 @@ struct Rebuilder<'a> {
     facts: Facts,
     regs: Vec<Reg>,
     vars: Vec<Option<Var>>,
-    /// What variables hold, as far as the straight run of statements before this one shows.
-    held: HashMap<Var, Reg>,
+    /// In terms of the new registers and variables.
+    known: Knowledge,
     labels: Vec<Label>,
 }
 
@@ -111,32 +112,30 @@ impl Rebuilder<'_> {
             Statement::Let(reg, op) => self.regs[reg.index()] = self.op(*reg, op),
             Statement::Set(var, _) if matches!(self.facts.vars[var.index()], Values::Only(_)) => {}
             Statement::Set(var, value) => {
-                b.set(self.var(*var), self.reg(*value));
-                self.held.insert(*var, self.reg(*value));
+                let (var, value) = (self.var(*var), self.reg(*value));
+                b.set(var, value);
+                self.known.assign(var, value);
             }
-            Statement::If(condition, then, otherwise) => match b.known_bool(self.reg(*condition)) {
-                Some(known) => self.statements(if known { then } else { otherwise }),
-                None => {
-                    // A guard that only leaves changes nothing for the statements after it.
-                    let is_guard = otherwise.is_empty() && then.last().is_some_and(Statement::is_jump);
-                    let before = std::mem::take(&mut self.held);
-                    b.begin_if(self.reg(*condition));
-                    self.statements(then);
-                    self.held.clear();
-                    b.begin_else();
-                    self.scope(otherwise);
-                    if is_guard {
-                        self.held = before;
+            Statement::If(condition, then, otherwise) => self.branch(self.reg(*condition), then, otherwise),
+            Statement::Block(label, body) => match (self.facts.exits[label.index()], skipped_part(*label, body)) {
+                (0, _) => self.statements(body),
+                (1, Some((before, condition, then, otherwise))) => {
+                    self.statements(before);
+                    if !b.has_jumped() {
+                        self.branch(self.reg(condition), then, otherwise);
                     }
                 }
+                _ => {
+                    self.labels[label.index()] = b.begin_block();
+                    self.scope(body);
+                }
             },
-            Statement::Block(label, body) if !self.facts.exited[label.index()] => self.statements(body),
-            Statement::Block(label, body) => {
-                self.labels[label.index()] = b.begin_block();
-                self.scope(body);
-            }
             Statement::Loop(label, body) => {
-                self.held.clear();
+                Statement::walk(body, &mut |inner| {
+                    if let Statement::Set(var, _) = inner {
+                        self.vars[var.index()].into_iter().for_each(|var| self.known.forget(var));
+                    }
+                });
                 self.labels[label.index()] = b.begin_loop();
                 self.scope(body);
             }
@@ -153,7 +152,9 @@ impl Rebuilder<'_> {
                 }
             }
             Statement::Store(at, value) => b.store(at.map_operands(|reg| self.reg(reg)), self.reg(*value)),
-            Statement::Copy { to, from, length } => b.copy(self.reg(*to), self.reg(*from), self.reg(*length)),
+            &Statement::Copy { to, from, length, spills } => {
+                b.emit(Statement::Copy { to: self.reg(to), from: self.reg(from), length: self.reg(length), spills })
+            }
             Statement::Append(output, _) if self.facts.outputs[output.index()] == Values::Only(1) => {}
             Statement::Append(output, value) => b.append(*output, self.reg(*value)),
             Statement::AppendBytes { output, from, length } => {
@@ -165,11 +166,43 @@ impl Rebuilder<'_> {
         }
     }
 
+    fn branch(&mut self, condition: Reg, then: &[Statement], otherwise: &[Statement]) {
+        let (b, jumps) = (self.b, |side: &[Statement]| side.last().is_some_and(Statement::is_jump));
+        if let Some(known) = b.known_bool(condition) {
+            return self.statements(if known { then } else { otherwise });
+        }
+        if jumps(otherwise) && !jumps(then) {
+            return self.branch(b.not(condition), otherwise, then);
+        }
+        let start = self.known.mark();
+        b.begin_if(condition);
+        self.assume(condition, true);
+        self.statements(then);
+        self.known.rewind(start);
+        self.assume(condition, false);
+        if b.has_jumped() {
+            // What comes after a guard knows all that the other side does.
+            b.end();
+            return self.statements(otherwise);
+        }
+        b.begin_else();
+        self.statements(otherwise);
+        b.end();
+        self.known.join(start);
+        // The branch may have become assignments of selects.
+        b.last_assignments().into_iter().for_each(|(var, value)| self.known.hold(var, value));
+    }
+
+    fn assume(&mut self, condition: Reg, value: bool) {
+        self.known.assume(condition, value, |reg| self.b.logic_of(reg));
+    }
+
     /// Fills and ends the scope that was just begun.
     fn scope(&mut self, statements: &[Statement]) {
+        let start = self.known.mark();
         self.statements(statements);
         self.b.end();
-        self.held.clear();
+        self.known.join(start);
     }
 
     fn op(&mut self, reg: Reg, op: &Op) -> Reg {
@@ -179,13 +212,13 @@ impl Rebuilder<'_> {
             Op::Binary(op, x, y) => b.binary(op, x, y),
             Op::Select(condition, x, y) => b.select(condition, x, y),
             Op::Math(function, x, y) => b.math(function, x, y),
-            Op::Get(var) => match (self.facts.vars[var.index()], self.held.get(&var)) {
-                (Values::None, _) => b.zero(of),
-                (Values::Only(bits), _) => b.op(Op::Literal(bits), of),
-                (Values::Many, Some(held)) => *held,
-                (Values::Many, None) => {
-                    let value = b.get(self.var(var));
-                    self.held.insert(var, value);
+            Op::Get(var) => match self.facts.vars[var.index()] {
+                Values::None => b.zero(of),
+                Values::Only(bits) => b.op(Op::Literal(bits), of),
+                Values::Many => {
+                    let var = self.var(var);
+                    let value = self.known.held(var).unwrap_or_else(|| b.get(var));
+                    self.known.hold(var, value);
                     value
                 }
             },
@@ -196,7 +229,7 @@ impl Rebuilder<'_> {
     fn reg(&self, old: Reg) -> Reg {
         let new = self.regs[old.index()];
         assert_ne!(new.0, u32::MAX, "malformed kernel: a register is read outside its block");
-        new
+        self.known.truth(new).map_or(new, |truth| self.b.reg(truth))
     }
 
     fn all(&self, old: &[Reg]) -> Vec<Reg> {
@@ -206,4 +239,16 @@ impl Rebuilder<'_> {
     fn var(&mut self, old: Var) -> Var {
         *self.vars[old.index()].get_or_insert_with(|| self.b.declare(self.old.code.vars[old.index()]))
     }
+}
+
+type Parts<'a> = (&'a [Statement], Reg, &'a [Statement], &'a [Statement]);
+
+/// If a guard in `body` leaves it: what comes before, its condition, what it does first, and what it skips.
+fn skipped_part(label: Label, body: &[Statement]) -> Option<Parts<'_>> {
+    body.iter().enumerate().find_map(|(index, statement)| match statement {
+        Statement::If(condition, then, otherwise) if otherwise.is_empty() => {
+            Some((&body[..index], *condition, then.strip_suffix(&[Statement::Exit(label)])?, &body[index + 1..]))
+        }
+        _ => None,
+    })
 }

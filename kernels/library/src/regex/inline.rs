@@ -1,215 +1,228 @@
-//! Patterns that match without backtracking, as byte loops: a row of literals and repeated classes
-//! in which no repeat could give a character back to what follows it.
+//! Matches a [`Plan`] in IR. What follows a step lies inside that step's loop, so a failure goes
+//! back to the last place where there was another way.
+//!
+//! A row gives up, and is left to an engine, where that would take more than linear time, or where
+//! a character outside ASCII would have to be counted.
 
-use firesteel_ir::{Builder, Label, Operand, Reg, Var};
+use firesteel_ir::{Builder, Element, Label, Operand, Reg, Var};
 use firesteel_values::Bytes;
 
-use super::tree::{Anchor, Assumptions, Greed, Node};
-use crate::text::{self, ByteSet, CharSet};
+use super::plan::{Plan, Run, Step};
+use super::tree::Greed;
+use crate::text::{self, ByteSet};
 
-/// A longer pattern is quicker as a table than as code.
-const MAX_STEPS: usize = 40;
+/// A search may scan each byte this many times; another try counts as some bytes too.
+const SCANS_PER_BYTE: i64 = 32;
+const BYTES_PER_TRY: i64 = 8;
 
-#[derive(Default)]
-pub struct Plan {
-    steps: Vec<Step>,
-    at_start: bool,
-    pub assumed: Assumptions,
-    /// The set, if the whole pattern is one of its characters, or with `true` a run of them.
-    pub only_set: Option<(CharSet, bool)>,
+struct Search<'a> {
+    b: &'a Builder,
+    text: &'a Bytes,
+    /// Where the next attempt starts.
+    next: Var,
+    /// The bytes that may still be scanned.
+    budget: Var,
+    gave_up: Var,
+    done: Label,
 }
 
-enum Step {
-    Literal(Vec<u8>),
-    Run(Run),
-    /// Records the position as the start or end of a group: slot `2 * group` or the next.
-    Mark(usize),
-    End,
-}
-
-#[derive(Clone, Copy)]
-struct Run {
-    set: ByteSet,
-    min: u32,
-    max: Option<u32>,
-    greed: Greed,
+/// How far an attempt has come.
+#[derive(Clone)]
+struct Progress {
+    position: Reg,
+    /// Where each group starts and ends, or -1.
+    bounds: Vec<Reg>,
+    /// Whether every attempt that starts here gets this far, and has taken nothing.
+    is_leading: bool,
+    failed: Label,
 }
 
 impl Plan {
-    pub fn new(tree: &Node) -> Option<Plan> {
-        let mut plan = Plan { only_set: only_set(tree), ..Plan::default() };
-        plan.add(tree)?;
-        let never_backtracks = (0..plan.steps.len()).all(|index| plan.keeps_what_it_takes(index));
-        never_backtracks.then_some(plan)
-    }
-
-    fn add(&mut self, node: &Node) -> Option<()> {
-        match node {
-            Node::Set(set) => match (set.ranges().next(), set.ranges().nth(1), self.steps.last_mut()) {
-                (Some((only, last)), None, Some(Step::Literal(text))) if only == last => {
-                    text.extend(only.to_string().bytes())
+    /// Runs `on_match` with the bounds of the groups of each match, and the label that ends the
+    /// search. Returns whether it gave up on the way.
+    pub fn for_each_match(
+        &self,
+        b: &Builder,
+        text: &Bytes,
+        groups: usize,
+        on_match: impl FnOnce(&[Reg], Label),
+    ) -> Reg {
+        let (next, gave_up) = (b.var(0), b.var(false));
+        let budget = b.var(b.mul(b.add(text.length, 16), SCANS_PER_BYTE));
+        let takes_a_byte = !self.opening.may_skip && !self.opening.may_end;
+        b.repeat(|done| {
+            let search = Search { b, text, next, budget, gave_up, done };
+            let (start, taken, steps) = match &self.steps[..] {
+                steps if self.at_start => (b.reg(0), 0, steps),
+                [Step::Literal(literal), rest @ ..] => {
+                    let found = text::find(b, text, &Bytes::literal(b, literal.as_bytes()), next);
+                    b.exit_if(b.lt(found, 0), done);
+                    (found, literal.len() as i64, rest)
                 }
-                (Some((only, last)), None, _) if only == last => {
-                    self.steps.push(Step::Literal(only.to_string().into()))
+                steps => {
+                    let found = self.opening.starts().find(b, text, next);
+                    b.exit_if(b.and(takes_a_byte, b.ge(found, text.length)), done);
+                    (found, 0, steps)
                 }
-                _ => self.add_run(set, 1, Some(1), Greed::Greedy),
-            },
-            Node::Repeat { item, min, max, greed } => self.add_run(as_set(item)?, *min, *max, *greed),
-            Node::Sequence(items) => items.iter().try_for_each(|item| self.add(item))?,
-            Node::Group(group, item) => {
-                self.steps.push(Step::Mark(group * 2));
-                self.add(item)?;
-                self.steps.push(Step::Mark(group * 2 + 1));
-            }
-            Node::Anchor(Anchor::Start) if self.steps.iter().all(|step| matches!(step, Step::Mark(_))) => {
-                self.at_start = true
-            }
-            Node::Anchor(anchor @ (Anchor::End | Anchor::LastLineEnd(_))) => {
-                self.assumed.no_final_break |= !matches!(anchor, Anchor::End);
-                self.steps.push(Step::End);
-            }
-            _ => return None,
-        }
-        (self.steps.len() <= MAX_STEPS).then_some(())
-    }
-
-    fn add_run(&mut self, set: &CharSet, min: u32, max: Option<u32>, greed: Greed) {
-        // Bytes stand for wide characters only where nothing counts them.
-        let bytes = set.as_bytes().filter(|bytes| !bytes.overlaps(ByteSet::NON_ASCII) || (min <= 1 && max.is_none()));
-        self.assumed.ascii |= bytes.is_none();
-        self.steps.push(Step::Run(Run { set: bytes.unwrap_or(set.ascii_bytes()), min, max, greed }));
-    }
-
-    /// Whether taking as much as it can is the step's only way to a match.
-    fn keeps_what_it_takes(&self, index: usize) -> bool {
-        let Step::Run(run) = self.steps[index] else { return true };
-        if run.greed == Greed::Possessive || run.max == Some(run.min) {
-            return true;
-        }
-        let later = &self.steps[index + 1..];
-        if later.iter().all(|step| matches!(step, Step::Mark(_) | Step::Run(Run { min: 0, .. }))) {
-            return run.greed == Greed::Greedy;
-        }
-        let (next, _) = first_bytes(later);
-        !next.overlaps(run.set)
-    }
-
-    /// Whether attempts from many starts can each scan the same long run, which takes quadratic time.
-    pub fn may_rescan(&self) -> bool {
-        let mut steps = self.steps.iter().filter(|step| !matches!(step, Step::Mark(_))).skip(1);
-        !self.at_start && steps.any(|step| matches!(step, Step::Run(Run { max: None, .. }))) && steps.next().is_some()
-    }
-
-    pub fn as_literal(&self) -> Option<&[u8]> {
-        if let [Step::Literal(text)] = &self.steps[..] { Some(&text[..]).filter(|_| !self.at_start) } else { None }
-    }
-
-    /// Runs `on_match` with the bounds of the groups of each match, and the label that ends the search.
-    pub fn for_each_match(&self, b: &Builder, text: &Bytes, groups: usize, on_match: impl FnOnce(&[Reg], Label)) {
-        let (first, is_required) = first_bytes(&self.steps);
-        let next = b.var(0);
-        b.repeat(|search| {
-            let start = match &self.steps[..] {
-                _ if self.at_start => b.reg(0),
-                [Step::Literal(literal), ..] => {
-                    let found = text::find(b, text, &Bytes::literal(b, &literal[..]), next);
-                    b.exit_if(b.lt(found, 0), search);
-                    found
-                }
-                _ if is_required => {
-                    let found = first.find(b, text, b.get(next));
-                    b.exit_if(b.ge(found, text.length), search);
-                    found
-                }
-                _ => b.get(next),
             };
             b.set(next, b.add(start, 1));
-            b.block(|attempt| {
-                let bounds = self.attempt(b, text, start, next, groups, attempt);
-                b.set(next, if is_required { bounds[1] } else { after_match(b, text, start, bounds[1]) });
-                on_match(&bounds, search);
+            b.block(|failed| {
+                let bounds = vec![b.reg(-1); groups * 2];
+                let begun = Progress { position: b.add(start, taken), bounds, is_leading: taken == 0, failed };
+                let matched = |Progress { position: end, mut bounds, .. }| {
+                    bounds[..2].copy_from_slice(&[start, end]);
+                    b.set(next, if takes_a_byte { end } else { b.max(end, b.add(start, 1)) });
+                    on_match(&bounds, done);
+                    b.exit(failed);
+                };
+                search.steps(steps, begun, Box::new(matched));
             });
-            b.exit_if(b.or(self.at_start, b.gt(next, text.length)), search);
+            b.exit_if(b.or(self.at_start, b.gt(next, text.length)), done);
+            if self.may_rescan() {
+                search.pay_for_try();
+            }
+        });
+        b.get(gave_up)
+    }
+}
+
+impl Search<'_> {
+    /// Builds `steps` and then `matched`, which ends in a jump.
+    fn steps(&self, steps: &[Step], mut at: Progress, matched: Box<dyn FnOnce(Progress) + '_>) {
+        let (b, text) = (self.b, self.text);
+        for (index, step) in steps.iter().enumerate() {
+            let rest = &steps[index + 1..];
+            match step {
+                Step::Literal(literal) => at.position = self.literal(literal.as_bytes(), &at),
+                Step::Run(run) => {
+                    let end = self.run_end(run, &at);
+                    if let Some(stops) = run.stops {
+                        return self.each_stop(run, stops, end, at, |at| self.steps(rest, at, matched));
+                    }
+                    at.position = end;
+                }
+                Step::Choice(rows) => return self.each_choice(rows, at, |at| self.steps(rest, at, matched)),
+                Step::Mark(slot) => at.bounds.get_mut(*slot).into_iter().for_each(|bound| *bound = at.position),
+                Step::Boundary { word, negated } => {
+                    let before = b.prefix(b.add(text.address, b.sub(at.position, 1)), b.min(at.position, 1));
+                    let after = b.and(text.word(b, at.position), 255);
+                    self.give_up_if(b.ge(b.or(before, after), 0x80));
+                    b.exit_if(b.eq(b.xor(word.test(b, before), word.test(b, after)), *negated), at.failed);
+                }
+                Step::End => b.exit_if(b.ne(at.position, text.length), at.failed),
+            }
+            at.is_leading &= matches!(step, Step::Mark(_) | Step::Boundary { .. });
+        }
+        matched(at)
+    }
+
+    /// Returns the position after it.
+    fn literal(&self, literal: &[u8], at: &Progress) -> Reg {
+        let b = self.b;
+        let end = b.add(at.position, literal.len() as i64);
+        b.exit_if(b.gt(end, self.text.length), at.failed);
+        let element = [Element::U8, Element::U16, Element::U32, Element::I64][literal.len().min(8).ilog2() as usize];
+        let (size, address) = (element.bytes() as usize, b.add(self.text.address, at.position));
+        // The last part overlaps the one before it.
+        for offset in (0..literal.len()).step_by(size).map(|offset| offset.min(literal.len() - size)) {
+            let part = b.read(firesteel_ir::Address { offset: offset as u32, ..b.at(element, address, 0) });
+            b.exit_if(b.ne(part, text::word_of(&literal[offset..offset + size])), at.failed);
+        }
+        end
+    }
+
+    /// Where the run ends if it takes all it can. It fails if that is too little.
+    fn run_end(&self, run: &Run, at: &Progress) -> Reg {
+        let (b, text, start) = (self.b, self.text, at.position);
+        let end = match (run.min, run.max) {
+            (..=1, None) => run.set.skip(b, text, start),
+            (_, Some(1)) => {
+                let width = || {
+                    let character = text::char_at(b, text, start);
+                    b.select(run.set.test(b, &character), character.length, 0)
+                };
+                b.add(start, b.choose(b.lt(start, text.length), width, || b.reg(0)))
+            }
+            (_, max) => {
+                let limit = max.map_or(text.length, |max| b.min(b.add(start, i64::from(max)), text.length));
+                let end = run.set.ascii_bytes().skip(b, &text.slice(b, 0, limit), start);
+                if run.set.first_bytes().overlaps(ByteSet::NON_ASCII) {
+                    b.when(b.lt(end, limit), || self.give_up_if(run.set.first_bytes().test(b, text.byte(b, end))));
+                }
+                end
+            }
+        };
+        b.increment(self.budget, b.sub(start, end));
+        if at.is_leading && run.max.is_none() {
+            // A later start within this run could only stop where this one can.
+            b.set(self.next, b.max(end, b.get(self.next)));
+        }
+        if run.min > 0 {
+            b.exit_if(b.lt(b.sub(end, start), i64::from(run.min)), at.failed);
+        }
+        end
+    }
+
+    /// Tries `rest` from each place up to `end` at which the run can stop, in the order of its greed.
+    fn each_stop(&self, run: &Run, stops: ByteSet, end: Reg, at: Progress, rest: impl FnOnce(Progress)) {
+        let (b, text, failed) = (self.b, self.text, at.failed);
+        let (earliest, is_lazy) = (b.add(at.position, i64::from(run.min)), run.greed == Greed::Lazy);
+        let stop = b.var(if is_lazy { earliest } else { end });
+        b.repeat(|_| {
+            if is_lazy {
+                b.set(stop, stops.find(b, &text.slice(b, 0, end), stop));
+            }
+            b.block(|failed| rest(Progress { position: b.get(stop), is_leading: false, failed, ..at }));
+            if is_lazy {
+                b.exit_if(b.ge(stop, end), failed);
+                b.increment(stop, 1);
+            } else {
+                b.repeat(|found| {
+                    b.exit_if(b.le(stop, earliest), failed);
+                    b.increment(stop, -1);
+                    b.exit_if(stops.test(b, text.byte(b, stop)), found);
+                });
+            }
+            self.pay_for_try();
         });
     }
 
-    /// Exits `failed` unless a match starts at `start`.
-    fn attempt(&self, b: &Builder, text: &Bytes, start: Reg, next: Var, groups: usize, failed: Label) -> Vec<Reg> {
-        let (mut bounds, mut position) = (vec![start; groups * 2], start);
-        for (index, step) in self.steps.iter().enumerate() {
-            match step {
-                Step::Literal(literal) => {
-                    if index > 0 || self.at_start {
-                        let rest = text::slice_from(b, text, position);
-                        b.exit_if(b.not(text::starts_with(b, &rest, &Bytes::literal(b, &literal[..]))), failed);
-                    }
-                    position = b.add(position, literal.len() as i64);
+    /// Tries `rest` after each of `rows` that matches.
+    fn each_choice(&self, rows: &[Vec<Step>], at: Progress, rest: impl FnOnce(Progress)) {
+        let b = self.b;
+        let (untried, position) = (b.var(0), b.var(at.position));
+        let bounds: Vec<Var> = at.bounds.iter().map(|bound| b.var(*bound)).collect();
+        b.repeat(|_| {
+            b.block(|chosen| {
+                for (index, row) in (0..).zip(rows) {
+                    let choose = |reached: Progress| {
+                        b.set(untried, index + 1);
+                        b.set(position, reached.position);
+                        bounds.iter().zip(reached.bounds).for_each(|(var, bound)| b.set(*var, bound));
+                        b.exit(chosen);
+                    };
+                    b.block(|failed| {
+                        b.exit_if(b.gt(untried, index), failed);
+                        self.steps(row, Progress { is_leading: false, failed, ..at.clone() }, Box::new(choose));
+                    });
                 }
-                Step::Run(run) => {
-                    let end = run.end(b, text, position);
-                    if position == start && run.max.is_none() {
-                        // A later start within a leading run would reach the same end, and fail too.
-                        b.set(next, b.max(end, b.get(next)));
-                    }
-                    if run.min > 0 {
-                        b.exit_if(b.lt(b.sub(end, position), i64::from(run.min)), failed);
-                    }
-                    position = end;
-                }
-                Step::Mark(slot) => bounds.get_mut(*slot).into_iter().for_each(|bound| *bound = position),
-                Step::End => b.exit_if(b.ne(position, text.length), failed),
-            }
-        }
-        bounds[1] = position;
-        bounds
+                b.exit(at.failed);
+            });
+            let bounds = bounds.iter().map(|var| b.get(*var)).collect();
+            b.block(|failed| rest(Progress { position: b.get(position), bounds, is_leading: false, failed }));
+            self.pay_for_try();
+        });
     }
-}
 
-impl Run {
-    fn end(&self, b: &Builder, text: &Bytes, start: Reg) -> Reg {
-        match self.max {
-            Some(1) => {
-                let byte = b.and(text.word(b, start), 255);
-                b.add(start, b.count_if(b.and(b.lt(start, text.length), self.set.test(b, byte))))
-            }
-            Some(max) => self.set.skip(b, &text.slice(b, 0, b.min(b.add(start, i64::from(max)), text.length)), start),
-            None => self.set.skip(b, text, start),
-        }
+    fn pay_for_try(&self) {
+        self.b.increment(self.budget, -BYTES_PER_TRY);
+        self.give_up_if(self.b.lt(self.budget, 0));
     }
-}
 
-/// Where the next search starts: a character further on after an empty match.
-fn after_match(b: &Builder, text: &Bytes, start: impl Operand, end: Reg) -> Reg {
-    let step = || b.choose(b.lt(end, text.length), || text::char_at(b, text, end).length, || b.reg(1));
-    b.choose(b.eq(start, end), || b.add(end, step()), || end)
-}
-
-/// The bytes that `steps` may take first, and whether they must take one.
-fn first_bytes(steps: &[Step]) -> (ByteSet, bool) {
-    let mut first = ByteSet::default();
-    for step in steps {
-        match step {
-            Step::Literal(text) => return (first.union(ByteSet::of(&text[..1])), true),
-            Step::Run(run) if run.min > 0 => return (first.union(run.set), true),
-            Step::Run(run) => first = first.union(run.set),
-            Step::Mark(_) => {}
-            Step::End => break,
-        }
-    }
-    (first, false)
-}
-
-fn as_set(node: &Node) -> Option<&CharSet> {
-    match node {
-        Node::Set(set) => Some(set),
-        Node::Sequence(items) if items.len() == 1 => as_set(&items[0]),
-        _ => None,
-    }
-}
-
-fn only_set(tree: &Node) -> Option<(CharSet, bool)> {
-    match tree {
-        Node::Repeat { item, min: 1, max: None, greed: Greed::Greedy } => Some((as_set(item)?.clone(), true)),
-        _ => Some((as_set(tree)?.clone(), false)),
+    fn give_up_if(&self, condition: impl Operand) {
+        self.b.when(condition, || {
+            self.b.set(self.gave_up, true);
+            self.b.exit(self.done);
+        });
     }
 }

@@ -7,11 +7,11 @@ use std::ops::Range;
 use firesteel_ir::{Builder, Element, Fault, Operand, Reg};
 use firesteel_values::{Bytes, BytesBuilder, Data, List, ListBuilder, Shape, Slot, Value, choose};
 
-use super::inline::Plan;
+use super::plan::Plan;
 use super::tree::{Assumptions, FINAL_BREAK_BYTES};
 use super::{Dialect, GaveUp, Piece, Regex, Template, dfa};
 use crate::routine::{self, Args};
-use crate::text::{self, ByteSet, slice_between};
+use crate::text::{self, ByteSet, CharSet, slice_between};
 
 impl From<GaveUp> for Fault {
     fn from(_: GaveUp) -> Fault {
@@ -28,16 +28,16 @@ impl Regex {
             let body = move |args: &Args| regex.matches(&args.text(0)).ok();
             self.answered(b, routine::compute(b, "regex_matches", &[text.clone().into()], body)).reg()
         };
-        if let Some(plan) = &self.0.inline {
-            let inline = || {
+        if self.0.inline.is_some() {
+            let inline = |plan: &Plan| {
                 let found = b.var(false);
-                plan.for_each_match(b, text, 1, |_, done| {
+                let gave_up = plan.for_each_match(b, text, 1, |_, done| {
                     b.set(found, true);
                     b.exit(done);
                 });
-                b.get(found)
+                (Value::of(b, b.get(found)), gave_up)
             };
-            return b.choose(suits(b, plan, text), inline, by_engine);
+            return self.inline_or(b, text, inline, || Value::of(b, by_engine())).reg();
         }
         match self.0.dfa.get_or_init(|| dfa::Table::new(&self.0.tree, self.0.useful)) {
             Some(table) => b.choose(holds(b, self.0.useful, text), || table.is_match(b, text), by_engine),
@@ -49,13 +49,13 @@ impl Regex {
     /// Each is a slice of `text`, so its address tells its offset, or NULL if it took no part.
     pub fn search(&self, b: &Builder, text: &Bytes, groups: usize) -> Value {
         let shape = match_shape(groups);
-        let inline = |plan: &Plan, text: &Bytes| {
+        let inline = |plan: &Plan| {
             let found = Slot::holding(b, &Value::null(b, &shape));
-            plan.for_each_match(b, text, groups, |bounds, done| {
-                found.set(b, &match_value(b, text, bounds));
+            let gave_up = plan.for_each_match(b, text, groups, |bounds, done| {
+                found.set(b, &match_value(b, plan, text, bounds));
                 b.exit(done);
             });
-            found.get(b)
+            (found.get(b), gave_up)
         };
         let by_engine = || {
             let matches = self.find_by_engine(b, text, groups, b.reg(1));
@@ -67,13 +67,13 @@ impl Regex {
     /// The first `limit` matches, or all if that is negative, each as [`Regex::search`] gives it.
     pub fn find_all(&self, b: &Builder, text: &Bytes, groups: usize, limit: impl Operand) -> List {
         let limit = b.reg(limit);
-        let inline = |plan: &Plan, text: &Bytes| {
+        let inline = |plan: &Plan| {
             let matches = ListBuilder::new(b, match_shape(groups), 4);
-            plan.for_each_match(b, text, groups, |bounds, done| {
+            let gave_up = plan.for_each_match(b, text, groups, |bounds, done| {
                 b.exit_if(b.eq(matches.list(b).length, limit), done);
-                matches.push(b, &match_value(b, text, bounds));
+                matches.push(b, &match_value(b, plan, text, bounds));
             });
-            Value::of(b, matches.list(b))
+            (Value::of(b, matches.list(b)), gave_up)
         };
         let matches = self.inline_or(b, text, inline, || Value::of(b, self.find_by_engine(b, text, groups, limit)));
         let ascii = text.ascii;
@@ -92,37 +92,37 @@ impl Regex {
         };
         let replaces_all = b.known_int(limit).is_some_and(|limit| limit < 0);
         let bytewise = self.0.inline.as_ref().and_then(|plan| plan.only_set.as_ref()).filter(|_| replaces_all);
-        let replaced = match (bytewise, &template.0[..]) {
-            (Some((set, _)), []) => match set.as_bytes() {
-                Some(bytes) => return bytes.remove(b, text),
-                None => self.inline_or(b, text, |_, text| Value::of(b, set.ascii_bytes().remove(b, text)), by_engine),
-            },
-            (Some((set, false)), [Piece::Text(new)]) if new.len() == 1 => {
-                let substitute =
-                    |_: &Plan, text: &Bytes| Value::of(b, set.ascii_bytes().substitute(b, text, new.as_bytes()[0]));
-                self.inline_or(b, text, substitute, by_engine)
+        let by_matches = || self.inline_or(b, text, |plan| replace_inline(b, plan, text, template, limit), by_engine);
+        let by_bytes = |bytes: Option<ByteSet>, set: &CharSet, change: &dyn Fn(ByteSet, &Bytes) -> Bytes| match bytes {
+            Some(bytes) => Value::of(b, change(bytes, text)),
+            None => {
+                let in_ascii = || Value::of(b, change(set.ascii_bytes(), &text.clone().with_ascii(b.reg(true))));
+                choose(b, text::is_ascii(b, text), in_ascii, by_matches)
             }
-            _ => self.inline_or(
-                b,
-                text,
-                |plan, text| Value::of(b, replace_inline(b, plan, text, template, limit)),
-                by_engine,
-            ),
+        };
+        let replaced = match (bytewise, &template.0[..]) {
+            (Some((set, _)), []) => by_bytes(set.as_bytes(), set, &|bytes, text| bytes.remove(b, text)),
+            (Some((set, false)), [Piece::Text(new)]) if new.len() == 1 => {
+                let narrow = set.as_bytes().filter(|bytes| !bytes.overlaps(ByteSet::NON_ASCII));
+                by_bytes(narrow, set, &|bytes, text| bytes.substitute(b, text, new.as_bytes()[0]))
+            }
+            _ => by_matches(),
         };
         replaced.bytes().clone()
     }
 
-    /// Gives `inline` the text with what the plan's assumptions tell of it.
+    /// `inline` gives its result, and whether it gave up.
     fn inline_or(
         &self,
         b: &Builder,
         text: &Bytes,
-        inline: impl FnOnce(&Plan, &Bytes) -> Value,
+        inline: impl FnOnce(&Plan) -> (Value, Reg),
         by_engine: impl FnOnce() -> Value,
     ) -> Value {
         let Some(plan) = &self.0.inline else { return by_engine() };
-        let checked = text.clone().with_ascii(b.or(text.ascii, plan.assumed.ascii));
-        choose(b, suits(b, plan, text), || inline(plan, &checked), by_engine)
+        let (result, gave_up) = inline(plan);
+        let suits = holds(b, Assumptions { ascii: false, no_final_break: plan.needs_no_final_break }, text);
+        choose(b, b.and(suits, b.not(gave_up)), || result, by_engine)
     }
 
     fn find_by_engine(&self, b: &Builder, text: &Bytes, groups: usize, limit: Reg) -> List {
@@ -180,9 +180,9 @@ pub fn matches_within(b: &Builder, text: &Bytes, bounds: &Bytes, groups: usize) 
     })
 }
 
-fn replace_inline(b: &Builder, plan: &Plan, text: &Bytes, template: &Template, limit: Reg) -> Bytes {
+fn replace_inline(b: &Builder, plan: &Plan, text: &Bytes, template: &Template, limit: Reg) -> (Value, Reg) {
     let (replaced, copied, left) = (BytesBuilder::new(b, b.add(b.mul(text.length, 2), 16)), b.var(0), b.var(limit));
-    plan.for_each_match(b, text, template.groups(), |bounds, done| {
+    let gave_up = plan.for_each_match(b, text, template.groups(), |bounds, done| {
         if b.known_int(limit).is_none_or(|limit| limit >= 0) {
             b.exit_if(b.eq(left, 0), done);
             b.increment(left, -1);
@@ -200,13 +200,7 @@ fn replace_inline(b: &Builder, plan: &Plan, text: &Bytes, template: &Template, l
     });
     replaced.push(b, &text::slice_from(b, text, copied));
     let adds_only_ascii = template.0.iter().all(|piece| !matches!(piece, Piece::Text(literal) if !literal.is_ascii()));
-    replaced.bytes(b).with_ascii(b.and(text.ascii, adds_only_ascii))
-}
-
-fn suits(b: &Builder, plan: &Plan, text: &Bytes) -> Reg {
-    /// An engine takes linear time, so it gets the longer texts of a plan that does not.
-    const MAX_RESCANNED_BYTES: i64 = 1024;
-    b.and(holds(b, plan.assumed, text), b.or(!plan.may_rescan(), b.le(text.length, MAX_RESCANNED_BYTES)))
+    (Value::of(b, replaced.bytes(b).with_ascii(b.and(text.ascii, adds_only_ascii))), gave_up)
 }
 
 fn holds(b: &Builder, assumed: Assumptions, text: &Bytes) -> Reg {
@@ -222,11 +216,10 @@ fn match_shape(groups: usize) -> Shape {
     Shape::of_fields(vec![Shape::Bytes; groups])
 }
 
-fn match_value(b: &Builder, text: &Bytes, bounds: &[Reg]) -> Value {
-    Value::of(
-        b,
-        bounds.chunks(2).map(|pair| Value::of(b, slice_between(b, text, pair[0], pair[1]))).collect::<Vec<_>>(),
-    )
+fn match_value(b: &Builder, plan: &Plan, text: &Bytes, bounds: &[Reg]) -> Value {
+    let took_part = |start: Reg| b.or(!plan.has_choice(), b.ge(start, 0));
+    let group = |pair: &[Reg]| Value::new(took_part(pair[0]), slice_between(b, text, pair[0], pair[1]));
+    Value::of(b, bounds.chunks(2).map(group).collect::<Vec<_>>())
 }
 
 fn with_ascii(found: Value, ascii: Reg) -> Value {

@@ -1,8 +1,8 @@
 //! Regular expressions in Java's and Python's dialects.
 //!
-//! Both parse into one tree. In a kernel, a pattern that never backtracks is a few byte loops, any
-//! other test walks a DFA, and the rest calls an engine. The first two hold only under
-//! [`Assumptions`] about the text, which each row checks.
+//! Both parse into one tree. In a kernel, a pattern that repeats only classes is a few byte loops,
+//! any other test walks a DFA, and the rest calls an engine. So does a row that the first two cannot
+//! answer: each checks its [`Assumptions`] about the text.
 
 mod dfa;
 mod engine;
@@ -10,6 +10,7 @@ mod escape;
 mod inline;
 mod kernel;
 mod parse;
+mod plan;
 mod python;
 mod template;
 mod tree;
@@ -34,7 +35,7 @@ struct Compiled {
     names: Vec<Option<String>>,
     /// The assumptions that make a difference to this pattern.
     useful: Assumptions,
-    inline: Option<inline::Plan>,
+    inline: Option<plan::Plan>,
     dfa: OnceLock<Option<dfa::Table>>,
     engines: engine::Engines,
     anchored: [OnceLock<Regex>; 2],
@@ -80,7 +81,7 @@ impl Regex {
     fn of_tree(tree: Node, dialect: Dialect, names: Vec<Option<String>>) -> Regex {
         Regex(Arc::new(Compiled {
             useful: tree.useful_assumptions(),
-            inline: inline::Plan::new(&tree),
+            inline: plan::Plan::new(&tree),
             tree,
             dialect,
             names,

@@ -1,19 +1,22 @@
 //! New strings and lists made of other strings' pieces.
 
-use firesteel_ir::{Builder, Element, Operand, Var};
+use firesteel_ir::{Builder, Element, Operand, Reg, SPILL_BYTES, Var};
 use firesteel_values::{Bytes, BytesBuilder, List, ListBuilder, Shape, Value};
 
 use super::search::for_each_piece;
 use super::{ByteSet, char_count, choose_bytes, for_each_char_reversed, slice_chars};
+
+/// Padding up to this long is cut from a constant.
+const READY_REPEATS: usize = 64;
 
 pub fn concat(b: &Builder, parts: &[Bytes]) -> Bytes {
     if let [only] = parts {
         return only.clone();
     }
     let length = parts.iter().fold(b.reg(0), |length, part| b.add(length, part.length));
-    let address = b.allocate(length);
+    let address = b.allocate(b.add(length, SPILL_BYTES));
     parts.iter().fold(address, |to, part| {
-        b.copy(to, part.address, part.length);
+        b.copy_spilling(to, part.address, part.length);
         b.add(to, part.length)
     });
     Bytes::new(b, address, length).with_ascii(parts.iter().fold(b.reg(true), |all, part| b.and(all, part.ascii)))
@@ -65,6 +68,14 @@ pub fn repeat(b: &Builder, text: &Bytes, times: impl Operand) -> Bytes {
     let times = b.max(b.reg(times), 0);
     // No memory limit allows the largest size.
     let length = b.select(b.mul_overflows(text.length, times), i64::MAX, b.mul(text.length, times));
+    let Some(short) = text.literal.as_ref().filter(|literal| (1..=8).contains(&literal.len())) else {
+        return repeat_to(b, text, length);
+    };
+    let ready = Bytes::literal(b, short.repeat(READY_REPEATS));
+    choose_bytes(b, b.le(length, ready.length), || ready.slice(b, 0, length), || repeat_to(b, text, length))
+}
+
+fn repeat_to(b: &Builder, text: &Bytes, length: Reg) -> Bytes {
     let (address, filled) = (b.allocate(length), b.var(b.min(text.length, length)));
     b.copy(address, text.address, filled);
     b.repeat(|done| {

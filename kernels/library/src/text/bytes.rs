@@ -1,8 +1,8 @@
-//! Tests and maps over bytes, eight at a time.
+//! Tests and maps over bytes, many at a time.
 
 use std::sync::Arc;
 
-use firesteel_ir::{Address, Builder, Element, Operand, Reg, Unary};
+use firesteel_ir::{Address, Builder, ByteMask, Element, Operand, Reg, Scan, Unary};
 use firesteel_values::{Bytes, BytesBuilder, Value, choose};
 
 pub(crate) const ONES: i64 = 0x0101_0101_0101_0101;
@@ -10,14 +10,11 @@ pub(crate) const HIGH_BITS: i64 = ONES.wrapping_mul(0x80);
 
 /// A set with more ranges than this is looked up a byte at a time.
 const MAX_WORD_RANGES: usize = 5;
+const MAX_VECTOR_RANGES: usize = 10;
 
 /// Whether every byte is below 128.
 pub fn is_ascii(b: &Builder, text: &Bytes) -> Reg {
-    let scan = || {
-        let seen = b.var(0);
-        for_each_word(b, text, |_, word| b.set(seen, b.or(seen, word)));
-        b.eq(b.and(seen, HIGH_BITS), 0)
-    };
+    let scan = || b.eq(ByteSet::NON_ASCII.find(b, text, 0), text.length);
     b.choose(text.ascii, || b.reg(true), scan)
 }
 
@@ -40,7 +37,7 @@ pub fn choose_bytes(
 }
 
 /// Calls `body` with each offset and its word. The last word is padded with zeros, and may be all padding.
-pub(crate) fn for_each_word(b: &Builder, text: &Bytes, body: impl Fn(Reg, Reg)) {
+fn for_each_word(b: &Builder, text: &Bytes, body: impl Fn(Reg, Reg)) {
     // A whole word is a plain load, which costs a fraction of a padded one.
     let (next, tail) = (b.var(0), b.and(text.length, !7));
     b.repeat(|done| {
@@ -58,6 +55,11 @@ pub(crate) fn map_words(b: &Builder, text: &Bytes, change: impl Fn(Reg) -> Reg) 
     let copy = b.allocate(b.add(text.length, 1));
     for_each_word(b, text, |start, word| b.store(word_at(b, copy, start), change(word)));
     Bytes::new(b, copy, text.length)
+}
+
+/// Up to eight bytes as the word that a load of them gives.
+pub fn word_of(bytes: &[u8]) -> i64 {
+    bytes.iter().rev().fold(0, |word, byte| word << 8 | i64::from(*byte))
 }
 
 fn word_at(b: &Builder, address: Reg, offset: Reg) -> Address {
@@ -85,6 +87,9 @@ impl ByteSet {
     pub const DIGITS: ByteSet = ByteSet::range(b'0', b'9');
     pub const NON_ASCII: ByteSet = ByteSet { ascii: 0, high: u128::MAX };
 
+    /// The bytes of UTF-8 that do not start a character.
+    pub const CONTINUATIONS: ByteSet = ByteSet { ascii: 0, high: u64::MAX as u128 };
+
     /// From `first` to `last`, both ASCII.
     pub const fn range(first: u8, last: u8) -> ByteSet {
         ByteSet { ascii: (u128::MAX >> (127 - last)) & (u128::MAX << first), high: 0 }
@@ -108,19 +113,17 @@ impl ByteSet {
         self.ascii & other.ascii != 0 || self.high & other.high != 0
     }
 
-    pub fn has(self, byte: u8) -> bool {
-        (if byte < 128 { self.ascii } else { self.high }) >> (byte & 127) & 1 == 1
+    fn mask(self) -> ByteMask {
+        ByteMask([self.ascii, self.ascii >> 64, self.high, self.high >> 64].map(|part| part as u64))
     }
 
     fn ranges(self) -> Vec<(u8, u8)> {
-        let mut ranges: Vec<(u8, u8)> = Vec::new();
-        for byte in (0..=255).filter(|byte| self.has(*byte)) {
-            match ranges.last_mut() {
-                Some((_, last)) if *last + 1 == byte => *last = byte,
-                _ => ranges.push((byte, byte)),
-            }
-        }
-        ranges
+        self.mask().ranges()
+    }
+
+    /// Whether a scan tests many bytes at once for it.
+    pub(crate) fn fits_vectors(self) -> bool {
+        self.ranges().len() <= MAX_VECTOR_RANGES
     }
 
     pub fn test(self, b: &Builder, byte: Reg) -> Reg {
@@ -130,7 +133,7 @@ impl ByteSet {
             (&[(first, last)], _) => b.within(byte, first.into(), last.into()),
             (_, [_]) => b.not(self.complement().test(b, byte)),
             _ => {
-                let table: Arc<[u8]> = (0..=255).map(|byte| self.has(byte).into()).collect();
+                let table: Arc<[u8]> = (0..=255).map(|byte| self.mask().has(byte).into()).collect();
                 b.ne(b.read(b.at(Element::U8, b.constant(table), byte)), 0)
             }
         }
@@ -158,22 +161,25 @@ impl ByteSet {
     }
 
     /// The offset of the first byte from `start` on that is in the set, or else the text's length.
+    /// A `start` past the end is given back.
     pub fn find(self, b: &Builder, text: &Bytes, start: impl Operand) -> Reg {
-        let next = b.var(start);
-        if !self.fits_words() {
-            b.repeat(|done| {
-                b.exit_if(b.ge(next, text.length), done);
-                b.exit_if(self.test(b, text.byte(b, next)), done);
-                b.increment(next, 1);
-            });
-            return b.get(next);
+        let start = b.reg(start);
+        if self.fits_vectors() {
+            let rest = slice_from(b, text, start);
+            return b.add(start, b.scan(Scan::First, self.mask(), rest.address, rest.length));
         }
+        let next = b.var(start);
         b.repeat(|done| {
-            let marks = self.marks(b, text.word(b, b.get(next)));
-            b.increment(next, first_mark(b, marks));
-            b.exit_if(b.or(b.ne(marks, 0), b.ge(next, text.length)), done);
+            b.exit_if(b.ge(next, text.length), done);
+            b.exit_if(self.test(b, text.byte(b, next)), done);
+            b.increment(next, 1);
         });
-        b.min(b.get(next), text.length)
+        b.get(next)
+    }
+
+    /// How many bytes of `text` are in the set.
+    pub fn count(self, b: &Builder, text: &Bytes) -> Reg {
+        b.scan(Scan::Count, self.mask(), text.address, text.length)
     }
 
     /// The offset of the first byte from `start` on that is not in the set, or else the text's length.

@@ -3,17 +3,13 @@
 use firesteel_ir::{Builder, Element, Label, Operand, Reg, Unary};
 use firesteel_values::Bytes;
 
-use super::bytes::{HIGH_BITS, for_each_word, slice_between, slice_from};
+use super::bytes::{ByteSet, HIGH_BITS, slice_between, slice_from};
 
 pub fn char_count(b: &Builder, text: &Bytes) -> Reg {
     if let Some(literal) = &text.literal {
         return b.reg(literal.iter().filter(|byte| **byte & 0xC0 != 0x80).count() as i64);
     }
-    let scan = || {
-        let count = b.var(text.length);
-        for_each_word(b, text, |_, word| b.set(count, b.sub(count, continuations(b, word))));
-        b.get(count)
-    };
+    let scan = || b.sub(text.length, ByteSet::CONTINUATIONS.count(b, text));
     b.choose(text.ascii, || text.length, scan)
 }
 

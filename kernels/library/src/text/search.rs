@@ -4,7 +4,7 @@ use firesteel_ir::{Builder, Operand, Reg};
 use firesteel_values::{Bytes, Data, equal_bytes};
 use memchr::memmem;
 
-use super::bytes::{ONES, first_mark, slice_from, zero_bytes};
+use super::bytes::{ByteSet, ONES, first_mark, slice_from, zero_bytes};
 use crate::routine;
 
 /// Comparing a longer needle at each candidate could take quadratic time, so a routine finds it.
@@ -25,6 +25,10 @@ pub fn contains(b: &Builder, text: &Bytes, needle: &Bytes) -> Reg {
 /// The first offset from `start` on at which `needle` lies, or -1. `start` is not negative.
 pub fn find(b: &Builder, text: &Bytes, needle: &Bytes, start: impl Operand) -> Reg {
     let start = b.reg(start);
+    if let Some(only @ [_]) = needle.literal.as_deref() {
+        let found = ByteSet::of(only).find(b, text, start);
+        return b.select(b.lt(found, text.length), found, -1);
+    }
     let by_routine = || {
         let args = [text.clone().into(), needle.clone().into(), Data::Scalar(start)];
         let search = |args: &routine::Args| {
@@ -87,6 +91,9 @@ pub fn find_last(b: &Builder, text: &Bytes, needle: &Bytes) -> Reg {
 
 /// How often `needle`, which is not empty, lies in `text` without overlap.
 pub fn count(b: &Builder, text: &Bytes, needle: &Bytes) -> Reg {
+    if let Some(only @ [_]) = needle.literal.as_deref() {
+        return ByteSet::of(only).count(b, text);
+    }
     let count = b.var(0);
     for_each_piece(b, text, needle, b.reg(-1), |_| b.increment(count, 1));
     b.get(count)

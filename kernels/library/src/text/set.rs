@@ -1,12 +1,17 @@
 //! Sets of characters, and trimming by them.
 
+use std::ops::RangeInclusive;
+
 use firesteel_ir::{Builder, Element, Operand, Reg};
 use firesteel_values::Bytes;
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
-use super::{ByteSet, char_at, char_start_before, code_point, contains, slice_between};
+use super::{ByteSet, SHORT_CHARS, char_at, char_start_before, code_point, contains, slice_between};
 use crate::Memo;
 use crate::routine::decode;
+
+/// The bytes that start a character outside ASCII.
+const LEADS: RangeInclusive<u8> = 0xC2..=0xF4;
 
 /// Characters that are known while building.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,10 +63,49 @@ impl CharSet {
     }
 
     pub fn has(&self, character: char) -> bool {
+        self.range_from(character).is_some_and(|(first, _)| first <= character)
+    }
+
+    /// The first range that does not end before `character`.
+    fn range_from(&self, character: char) -> Option<(char, char)> {
         let ranges = self.0.ranges();
-        ranges
-            .get(ranges.partition_point(|range| range.end() < character))
-            .is_some_and(|range| range.start() <= character)
+        ranges.get(ranges.partition_point(|range| range.end() < character)).map(|range| (range.start(), range.end()))
+    }
+
+    pub(crate) fn only(&self) -> Option<char> {
+        self.range_from('\0').filter(|(first, last)| first == last && self.0.ranges().len() == 1).map(|(only, _)| only)
+    }
+
+    /// For each character of one or two bytes, 1 if it is in the set.
+    pub fn short_members(&self) -> Vec<u8> {
+        let mut members = vec![0; SHORT_CHARS as usize];
+        for (first, last) in self.ranges().take_while(|(first, _)| *first < SHORT_CHARS) {
+            members[first as usize..(last as usize + 1).min(SHORT_CHARS as usize)].fill(1);
+        }
+        members
+    }
+
+    /// The bytes that its characters start with, and perhaps more of those that start wide ones.
+    pub(crate) fn first_bytes(&self) -> ByteSet {
+        let exact = self.ascii_bytes().union(self.leads(|(first, _), (_, highest)| first <= highest));
+        if exact.fits_vectors() { exact } else { exact.union(ByteSet::of(&LEADS.collect::<Vec<_>>())) }
+    }
+
+    /// The first bytes of wide characters that pass `test`. It is given the first range that does not
+    /// end before the characters which start with the byte, and the range of those.
+    fn leads(&self, test: impl Fn((char, char), (char, char)) -> bool) -> ByteSet {
+        let passes = |lead: &u8| {
+            let (bits, shift, least) = match *lead {
+                ..0xE0 => (lead & 0x1F, 6, 0x80),
+                0xE0..0xF0 => (lead & 0xF, 12, 0x800),
+                _ => (lead & 7, 18, 0x1_0000),
+            };
+            let lowest = char::from_u32((u32::from(bits) << shift).max(least)).unwrap_or_default();
+            let last = ((u32::from(bits) + 1) << shift) - 1;
+            let highest = char::from_u32(last).unwrap_or(if *lead == 0xED { '\u{D7FF}' } else { char::MAX });
+            self.range_from(lowest).is_some_and(|range| test(range, (lowest, highest)))
+        };
+        ByteSet::of(&LEADS.filter(passes).collect::<Vec<_>>())
     }
 
     pub(crate) fn ascii_bytes(&self) -> ByteSet {
@@ -88,9 +132,14 @@ impl CharSet {
             None => b.choose(
                 b.or(text.ascii, b.lt(lead, 0x80)),
                 || self.ascii_bytes().test(b, lead),
-                || self.search(b, code_point(b, text)),
+                || self.test_point(b, code_point(b, text)),
             ),
         }
+    }
+
+    fn test_point(&self, b: &Builder, point: Reg) -> Reg {
+        let by_table = || b.ne(b.read(b.at(Element::U8, b.constant(self.short_members()), point)), 0);
+        b.choose(b.lt(point, SHORT_CHARS as i64), by_table, || self.search(b, point))
     }
 
     /// A code point is in the set if an odd number of its ranges' bounds are not above it.
@@ -113,13 +162,17 @@ impl CharSet {
         if let Some(bytes) = self.as_bytes() {
             return bytes.skip(b, text, start);
         }
+        // A scan also passes the wide characters whose first byte settles that they are in the set.
+        let settled = self.leads(|(first, last), (lowest, highest)| first <= lowest && highest <= last);
+        let wide = self.ascii_bytes().union(settled).union(ByteSet::CONTINUATIONS);
+        let passed = if settled != ByteSet::default() && wide.fits_vectors() { wide } else { self.ascii_bytes() };
         let next = b.var(start);
         b.repeat(|done| {
-            b.set(next, self.ascii_bytes().skip(b, text, b.get(next)));
+            b.set(next, passed.skip(b, text, next));
             b.exit_if(b.ge(next, text.length), done);
             b.exit_if(b.or(text.ascii, b.lt(text.byte(b, next), 0x80)), done);
             let character = char_at(b, text, next);
-            b.exit_if(b.not(self.search(b, code_point(b, &character))), done);
+            b.exit_if(b.not(self.test_point(b, code_point(b, &character))), done);
             b.increment(next, character.length);
         });
         b.get(next)

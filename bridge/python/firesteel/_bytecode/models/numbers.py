@@ -72,7 +72,7 @@ def float_divmod(x: float, y: float) -> tuple[float, float]:
 
 
 def _plain_digits(text: str) -> Any:
-    return text if native.is_ascii(text) else native.map_chars(text, unicode.PLAIN_NUMBER)
+    return text if native.is_ascii(text) else native.map_wide_chars(text, unicode.PLAIN_NUMBER)
 
 
 def _int_of_text(text: str, base: int) -> Any:

@@ -72,7 +72,7 @@ def _trimmed(text: str, characters: Any, ends: int) -> Any:
 
 def _recased(text: str, is_upper: bool, mapping: str) -> Any:
     changed = native.ascii_case(text, is_upper)
-    return changed if native.is_known_ascii(changed) else native.map_chars(text, mapping)
+    return changed if native.is_known_ascii(changed) else native.map_wide_chars(changed, mapping)
 
 
 def _without_sigma(text: str) -> str:
@@ -203,12 +203,14 @@ class Str:
         changed = native.ascii_case(self, False)
         if native.is_known_ascii(changed):
             return changed
-        return native.lower_in_context(self) if "Σ" in self else native.map_chars(self, unicode.LOWER)
+        return native.lower_in_context(self) if "Σ" in self else native.map_wide_chars(changed, unicode.LOWER)
 
     def casefold(self: Any) -> Any:
         return _recased(self, False, unicode.FOLDED)
 
     def title(self: Any) -> Any:
+        if native.is_ascii(self):
+            return native.ascii_title(self)
         return native.map_words(_without_sigma(self), unicode.CASED, unicode.TITLE, unicode.LOWER)
 
     def capitalize(self: Any) -> Any:

@@ -6,7 +6,7 @@ use firesteel_values::Bytes;
 use super::{Field, Item, Pattern};
 use crate::calendar::{Civil, Clock, days_in_month};
 use crate::number::digits_word;
-use crate::text::ByteSet;
+use crate::text::{ByteSet, word_of};
 
 /// A longer one is left to Rust, which keeps the code small.
 const MAX_BYTES: usize = 40;
@@ -39,15 +39,39 @@ impl Pattern {
                 Item::Fraction(digits @ ..=6) if fixed.template.last() != Some(&b'0') => (Field::Nanosecond, digits),
                 _ => return None,
             };
-            let place = &mut fixed.places[FIELDS.iter().position(|known| *known == field)?];
-            place.replace((fixed.template.len(), digits)).is_none().then_some(())?;
-            fixed.template.resize(fixed.template.len() + digits, b'0');
+            fixed.add_field(field, digits)?;
         }
         (fixed.template.len() <= MAX_BYTES).then_some(fixed)
     }
 }
 
 impl FixedPattern {
+    /// The usual form of what a `strptime` format reads, if that has a year.
+    pub fn of_strptime(mut format: &[u8]) -> Option<FixedPattern> {
+        let mut fixed = FixedPattern { template: Vec::new(), places: [None; 7] };
+        loop {
+            format = match format {
+                [b'%', letter, rest @ ..] => {
+                    let field = b"YmdHMSf".iter().position(|known| known == letter)?;
+                    fixed.add_field(FIELDS[field], [4, 2, 2, 2, 2, 2, 6][field]).map(|()| rest)?
+                }
+                [b'%' | b'0'..=b'9' | 0x80.., ..] => return None,
+                [literal, rest @ ..] => {
+                    fixed.template.push(*literal);
+                    rest
+                }
+                [] => return (fixed.places[0].is_some() && fixed.template.len() <= MAX_BYTES).then_some(fixed),
+            }
+        }
+    }
+
+    fn add_field(&mut self, field: Field, digits: usize) -> Option<()> {
+        let place = &mut self.places[FIELDS.iter().position(|known| *known == field)?];
+        place.replace((self.template.len(), digits)).is_none().then_some(())?;
+        self.template.resize(self.template.len() + digits, b'0');
+        Some(())
+    }
+
     /// Whether the pattern can show this date.
     pub fn covers(&self, b: &Builder, days: Reg) -> Reg {
         let new_year = |year| Civil { year, month: 1, day: 1 }.to_days(());
@@ -104,8 +128,4 @@ impl FixedPattern {
     fn fraction_unit(&self) -> i64 {
         10_i64.pow(6 - self.places[6].map_or(0, |(_, digits)| digits as u32))
     }
-}
-
-fn word_of(bytes: &[u8]) -> i64 {
-    bytes.iter().rev().fold(0, |word, byte| word << 8 | i64::from(*byte))
 }

@@ -37,12 +37,12 @@ CLASSES = tuple(TABLES.items())[2:]
 
 def upper(text: str) -> Any:
     changed = native.ascii_case(text, True)
-    return changed if native.is_known_ascii(changed) else native.map_chars(text, UPPER)
+    return changed if native.is_known_ascii(changed) else native.map_wide_chars(changed, UPPER)
 
 
 def lower(text: str) -> Any:
     changed = native.ascii_case(text, False)
-    return changed if native.is_known_ascii(changed) else native.map_chars(text, LOWER)
+    return changed if native.is_known_ascii(changed) else native.map_wide_chars(changed, LOWER)
 
 
 def title(text: str) -> Any:
