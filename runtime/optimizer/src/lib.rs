@@ -6,6 +6,7 @@
 mod build;
 mod constants;
 mod distinct;
+mod early_aggregates;
 mod fields;
 mod filters;
 mod grouping_sets;
@@ -38,6 +39,8 @@ pub fn optimize(plan: &Plan, config: &Config) -> Result<Plan> {
     })?;
     if build::contains(&plan, |operator| matches!(operator, Operator::Join { .. })) {
         plan = prune::to_columns(&joins::order(&plan), output)?;
+        plan = build::bottom_up(&plan, &mut |plan| early_aggregates::rewrite(plan, estimator, config))?;
+        plan = prune::to_columns(&plan, output)?;
     }
     build::bottom_up(&plan, &mut |plan| Ok(limits::push_down(distinct::rewrite(python::extract(plan)?, config)?)))
 }

@@ -30,9 +30,18 @@ struct Spread {
     distinct: Option<f64>,
     /// The least and greatest, if they are whole numbers.
     range: Option<(f64, f64)>,
+    /// The address of the plan that makes it.
+    table: usize,
+    /// After filters, the most rows that are left of that table, and the most values of this column.
+    rows_left: f64,
+    values_left: f64,
 }
 
 impl Spread {
+    fn unknown(table: usize, rows: f64) -> Spread {
+        Spread { rows, distinct: None, range: None, table, rows_left: rows, values_left: rows }
+    }
+
     fn most_distinct(&self) -> f64 {
         self.distinct.unwrap_or(self.rows)
     }
@@ -47,7 +56,7 @@ impl Estimator {
         let inputs: Vec<_> = plan.inputs().iter().map(|input| with_stack(|| self.rows(input))).collect();
         let rows = self.rows_over(plan, &inputs).clamp(1.0, 1e30);
         for column in plan.columns() {
-            self.columns.entry(column.id).or_insert(Spread { rows, distinct: None, range: None });
+            self.columns.entry(column.id).or_insert(Spread::unknown(plan.address(), rows));
         }
         self.rows.insert(plan.address(), (plan.clone(), rows));
         rows
@@ -69,7 +78,7 @@ impl Estimator {
                         .into_iter()
                         .chain(range.map(|(min, max)| max - min + 1.0));
                     let distinct = limits.reduce(f64::min).map(|distinct| distinct.clamp(1.0, rows));
-                    self.columns.insert(column.id, Spread { rows, distinct, range });
+                    self.columns.insert(column.id, Spread { distinct, range, ..Spread::unknown(plan.address(), rows) });
                 }
                 rows
             }
@@ -86,7 +95,11 @@ impl Estimator {
                 self.derive(plan, exprs, None);
                 inputs[0]
             }
-            Operator::Filter(condition) => inputs[0] * self.share(&condition.conjuncts(), DEPTH),
+            Operator::Filter(condition) => {
+                let rows = inputs[0] * self.share(&condition.conjuncts(), DEPTH);
+                self.narrow(plan, condition, rows.max(1.0));
+                rows
+            }
             Operator::Explode { .. } => inputs[0] * ELEMENTS_IN_A_LIST,
             Operator::Expand(rows) => inputs[0] * rows.len() as f64,
             Operator::Aggregate { keys, .. } | Operator::PythonAggregate { keys, .. } => {
@@ -114,8 +127,32 @@ impl Estimator {
 
     /// How many groups `keys` make of `rows` rows of a plan that has been estimated.
     pub fn groups(&self, keys: &[Expr], rows: f64) -> f64 {
-        let distinct = |key| self.spread(key).map_or(rows * EQUAL_SHARE, |spread| spread.most_distinct());
-        keys.iter().map(distinct).product::<f64>().min(rows).max(1.0)
+        // Keys from one table together have no more values than it has rows.
+        let mut tables: Vec<(usize, f64, f64)> = Vec::new();
+        for key in keys {
+            let spread = self.spread(key).unwrap_or(Spread::unknown(key.address(), rows * EQUAL_SHARE));
+            let values = spread.most_distinct().min(spread.values_left);
+            match tables.iter_mut().find(|(table, ..)| *table == spread.table) {
+                Some((_, product, most)) => (*product, *most) = (*product * values, most.max(spread.rows_left)),
+                None => tables.push((spread.table, values, spread.rows_left)),
+            }
+        }
+        tables.iter().map(|(_, product, most)| product.min(*most)).product::<f64>().min(rows).max(1.0)
+    }
+
+    /// Notes what is left of the columns of a filter that passes `rows` rows.
+    fn narrow(&mut self, filter: &Plan, condition: &Expr, rows: f64) {
+        for column in filter.columns() {
+            self.columns.entry(column.id).and_modify(|spread| spread.rows_left = spread.rows_left.min(rows));
+        }
+        for test in condition.conjuncts().iter().filter(|test| test.is_call("=") || test.is_call("in")) {
+            if let [tested, values @ ..] = test.args()
+                && values.iter().all(|value| value.as_literal().is_some())
+                && let Some(spread) = tested.as_column().and_then(|id| self.columns.get_mut(&id))
+            {
+                spread.values_left = values.len() as f64;
+            }
+        }
     }
 
     /// Whether files say how many values a column has, as opposed to its being taken to have one for each row.
@@ -140,7 +177,7 @@ impl Estimator {
     /// A function of one column is taken to have as many values as that column.
     fn spread(&self, expr: &Expr) -> Option<Spread> {
         match expr.columns()[..] {
-            [] => Some(Spread { rows: 1.0, distinct: Some(1.0), range: None }),
+            [] => Some(Spread { distinct: Some(1.0), ..Spread::unknown(0, 1.0) }),
             [id] => {
                 let is_widened = || {
                     expr.is_call("cast") && expr.data_type().is_integral() && expr.args()[0].data_type().is_integral()
@@ -165,9 +202,7 @@ impl Estimator {
                 tests.push(conjunct.clone());
                 continue;
             };
-            let spreads = [0, 1].map(|side| {
-                self.spread(&key.sides[side]).unwrap_or(Spread { rows: rows[side], distinct: None, range: None })
-            });
+            let spreads = [0, 1].map(|side| self.spread(&key.sides[side]).unwrap_or(Spread::unknown(0, rows[side])));
             let [left, right] = spreads.map(|spread| spread.most_distinct());
             // A filter on a table with many keys mostly keeps those that the other table uses.
             key_values *= left.min(right).max(left.min(rows[0])).max(right.min(rows[1]));

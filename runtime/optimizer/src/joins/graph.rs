@@ -251,7 +251,7 @@ impl<'a> Forest<'a> {
 }
 
 /// Exchanges a join's inputs if the right, which the engine holds, is the larger.
-pub(super) fn holding_the_smaller(plan: Plan, estimator: &mut Estimator) -> Plan {
+pub(crate) fn holding_the_smaller(plan: Plan, estimator: &mut Estimator) -> Plan {
     use JoinKind::*;
     let (Operator::Join { kind, condition }, [left, right]) = (plan.operator(), plan.inputs()) else { return plan };
     if estimator.rows(right) <= estimator.rows(left).max(FEW_ROWS) {

@@ -10,7 +10,8 @@ use firesteel_plan::Plan;
 
 pub use self::condition::{JoinCondition, JoinKey};
 pub(crate) use self::estimate::Estimator;
-use self::graph::{FEW_ROWS, Graph, Strategy, holding_the_smaller, is_in_graph};
+pub(crate) use self::graph::holding_the_smaller;
+use self::graph::{FEW_ROWS, Graph, Strategy, is_in_graph};
 pub use self::key_range::within_key_range;
 use crate::build::{select, with_inputs, with_stack};
 
