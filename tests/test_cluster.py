@@ -19,7 +19,7 @@ from pyspark.util import PythonEvalType
 
 import firesteel
 from firesteel import _portable
-from firesteel._portable.accelerated import AcceleratedUdf
+from firesteel._cluster import substitution
 
 TESTS = Path(__file__).resolve().parent
 SPARK_HOME = Path(pyspark.__file__).parent
@@ -95,15 +95,39 @@ def test_a_job_with_java_and_compiled_udfs_survives_the_loss_of_an_executor(mast
         "java": ROWS * (ROWS - 1),
     }
     assert results["sums"]["udfs"] == {"digit_sum": True, "reflective": False, "wide": True}
-    assert results["vector"]["row"] == {"second": 2.5}
+    assert results["vector"]["row"] == {"second": 2.5, "scaled": 5.0}
+    assert results["shared"]["row"] == {"small": "a", "large": 2_000_000}
     assert results["off"] == {"row": {"digit_sum(id)": 18}, "udfs": {}}
 
 
 @pytest.mark.cluster
-def test_udf_cases_through_a_connect_session(variables):
+@pytest.mark.parametrize("check", ["conformance/check.py", "cluster/classic_check.py"])
+def test_udfs_give_sparks_answers_on_connect_and_classic_sessions(check, variables):
     cases = TESTS / "conformance"
-    chosen = [cases / "basics" / "udf_order.py", cases / "udfs" / "scalar" / "scalar_coercion.py"]
-    subprocess.run([sys.executable, cases / "check.py", "--engine", "accelerated", *chosen], env=variables, check=True)
+    chosen = "udf_order:|scalar_coercion:|interpreted_chains:|java_order"
+    command = [sys.executable, TESTS / check, "--engine", "accelerated", cases / "basics", cases / "udfs", "-k", chosen]
+    subprocess.run(command, env=variables, check=True)
+
+
+@pytest.mark.cluster
+def test_udfs_from_before_accelerate_are_compiled_with_what_they_had_captured(variables, tmp_path):
+    job = """if True:
+        from pyspark.sql import SparkSession, functions as F
+        import firesteel
+
+        spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", False).getOrCreate()
+        step = 10
+        spark.udf.register("registered", lambda n: n + step, "long")
+        step = 20
+        used = F.udf(lambda n: n + step, "long")
+        used("id")
+        step = 30
+        firesteel.accelerate(spark)
+        print(*spark.range(1, 2).select(F.expr("registered(id)"), used("id")).first())
+        print(sorted((udf.name, udf.compiled, udf.rows) for udf in firesteel.report(spark).udfs))
+    """
+    printed = subprocess.check_output([sys.executable, "-c", job], env=variables, cwd=tmp_path, text=True)
+    assert printed == "11 21\n[('<lambda>', True, 1), ('registered', True, 1)]\n"
 
 
 @pytest.mark.cluster
@@ -124,9 +148,11 @@ def test_verify_against_spark(variables, tmp_path):
 
 @pytest.mark.parametrize("version", [firesteel.__version__, "0.0.0"])
 @pytest.mark.parametrize("installed", [True, False])
-def test_an_executor_gives_the_right_answer_whatever_it_has_installed(installed, version):
+def test_an_executor_gives_the_right_answer_whatever_it_has_installed(installed, version, monkeypatch):
     cloudpickle.register_pickle_by_value(_portable)
-    udf = AcceleratedUdf("f", lambda n: n and n * 1e7, PythonEvalType.SQL_BATCHED_UDF, StringType(), version)
+    monkeypatch.setattr(substitution, "VERSION", version)
+    command = cloudpickle.dumps((lambda n: n and n * 1e7, StringType()))
+    udf = substitution.Substitute("f", command, PythonEvalType.SQL_BATCHED_UDF)
     executor = (
         "import pickle, sys\n"
         f"sys.modules.update({{}} if {installed} else {{'firesteel': None}})\n"

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from pyspark.ml.linalg import Vectors
+from pyspark.ml.linalg import Vectors, VectorUDT
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
@@ -38,7 +38,14 @@ sums = numbers.agg(
 )
 results = {"sums": outcome(sums)}
 vectors = spark.createDataFrame([(Vectors.dense(1.0, 2.5),)], ["v"])
-results["vector"] = outcome(vectors.select(F.udf(lambda v: float(v[1]), "double")("v").alias("second")))
+second, scaled = F.udf(lambda v: float(v[1]), "double"), F.udf(lambda v: v * 2, VectorUDT(), useArrow=False)
+results["vector"] = outcome(vectors.select(second("v").alias("second"), second(scaled("v")).alias("scaled")))
+
+# Spark sends a function that pickles to over a megabyte as a broadcast of its own.
+letters, text = spark.sparkContext.broadcast(["a"]), "x" * 2_000_000
+small, large = F.udf(lambda n: letters.value[n]), F.udf(lambda n: len(text[n:]), "int")
+results["shared"] = outcome(spark.range(1).select(small("id").alias("small"), large("id").alias("large")))
+
 spark.conf.set("spark.native.enabled", "false")
 results["off"] = outcome(spark.range(99, 100).select(digit_sum("id")))
 print(json.dumps(results))

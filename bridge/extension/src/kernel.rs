@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayData, RecordBatch, make_array};
-use arrow::compute::concat_batches;
 use arrow_pyarrow::PyArrowType;
-use firesteel_engine::{CompiledUdf, Engine, Task, TaskContext};
+use firesteel_engine::{CompiledUdf, Engine, PreparedStage, Query, Task, TaskContext};
 use firesteel_functions::{Column, Expr, ExprKind, PythonCall};
 use firesteel_plan::{Operator, Plan};
 use firesteel_types::{
     Batches, Config, DataType, Error, EvalType, Fields, PythonUdf, Result, TableAnalysis, TableAnalyzer, TableArgument,
-    arrow_schema, conform_batch,
+    conform_batch,
 };
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -23,13 +22,10 @@ type Arrays = Vec<PyArrowType<ArrayData>>;
 
 #[pyclass(frozen)]
 pub struct Kernel {
-    engine: Engine,
     host: Arc<Host>,
-    config: Config,
-    fields: Fields,
-    arguments: Vec<Column>,
-    call: Expr,
-    result: Column,
+    query: Query,
+    stage: PreparedStage,
+    arguments: Fields,
 }
 
 /// The engine's way to Python when it is Python that called the engine.
@@ -62,9 +58,13 @@ impl Kernel {
         without_panic(|| Kernel::compile(description, signature, conf, replay)).map_err(failure)
     }
 
-    fn run(&self, py: Python<'_>, columns: Arrays) -> PyResult<(PyArrowType<ArrayData>, String)> {
+    fn run(&self, py: Python<'_>, columns: Arrays) -> PyResult<PyArrowType<ArrayData>> {
         let outcome = py.detach(|| without_panic(|| self.evaluate(columns)));
         outcome.map_err(|error| self.host.raised.lock().take().unwrap_or_else(|| failure(error)))
+    }
+
+    fn report(&self) -> PyResult<String> {
+        serde_json::to_string(&self.query.report()).map_err(|error| failure(Error::internal(error)))
     }
 }
 
@@ -92,18 +92,16 @@ impl Kernel {
         let host = Arc::new(Host { compiled, replay, raised: Arc::default() });
         let arguments: Vec<_> = fields.iter().cloned().map(Column::new).collect();
         let call = Expr::new(ExprKind::Python(call), arguments.iter().map(Column::expr).collect(), return_type, true);
-        let result = Column::holding("", &call);
-        Ok(Kernel { engine: Engine::new(host.clone()), host, config, fields, arguments, call, result })
+        let columns = arguments.iter().cloned().chain([Column::holding("", &call)]).collect();
+        let input = Plan::new(Operator::Local([].into()), vec![], arguments);
+        let query = Engine::new(host.clone()).query(&config);
+        let stage = query.prepare(&Plan::new(Operator::PythonScalar(vec![call]), vec![input], columns))?;
+        Ok(Kernel { host, query, stage, arguments: fields })
     }
 
-    /// The results, and the report as JSON.
-    fn evaluate(&self, columns: Arrays) -> Result<(PyArrowType<ArrayData>, String)> {
-        let input =
-            Plan::new(Operator::Local([batch_of(columns, &self.fields)?].into()), vec![], self.arguments.clone());
-        let plan = Plan::new(Operator::Project(vec![self.call.clone()]), vec![input], vec![self.result.clone()]);
-        let query = self.engine.query(&self.config);
-        let results = concat_batches(&arrow_schema(std::slice::from_ref(&self.result.field)), &query.collect(&plan)?)?;
-        Ok((results.column(0).to_data().into(), serde_json::to_string(&query.report()).map_err(Error::internal)?))
+    fn evaluate(&self, columns: Arrays) -> Result<PyArrowType<ArrayData>> {
+        let with_results = self.stage.apply(batch_of(columns, &self.arguments)?)?;
+        Ok(with_results.column(self.arguments.len()).to_data().into())
     }
 }
 

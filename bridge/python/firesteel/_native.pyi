@@ -4,7 +4,8 @@ from typing import Any, final
 import pyarrow as pa
 from pyspark.sql.types import Row
 
-from firesteel._cluster.executor import Run, Signature
+from firesteel._cluster.executor import Signature
+from firesteel._portable.stand_in import Run
 
 VERSION: str
 
@@ -59,8 +60,9 @@ class Kernel:
     """One compiled UDF. `replay` answers the rows that it cannot."""
 
     def __init__(self, description: str, signature: Signature, conf: dict[str, str], replay: Run | None) -> None: ...
-    def run(self, columns: Sequence[pa.Array]) -> tuple[pa.Array, str]:
-        """The results, and the report as JSON."""
+    def run(self, columns: Sequence[pa.Array]) -> pa.Array: ...
+    def report(self) -> str:
+        """Of all the runs so far, as JSON."""
 
 def devices() -> list[tuple[str, bool, str]]:
     """For each GPU API: its name, whether it can be used, and the device or why there is none."""

@@ -37,7 +37,7 @@ class SparkSession(ConnectSession):
     _client: Client
 
     def __init__(self, engine: Engine, session_id: str) -> None:
-        self._client = Client(engine, session_id)
+        self._client = self._firesteel = Client(engine, session_id)
         self._session_id = session_id
         self.release_session_on_close = True
 

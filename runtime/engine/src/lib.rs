@@ -33,6 +33,7 @@ pub use profile::OperatorReport;
 pub use python::*;
 pub use query::Query;
 pub use report::{Entry, Report, StageReport, UdfReport};
+pub use stage::PreparedStage;
 
 /// What outlives a query: the way to Python, and the cached tables.
 #[derive(Clone)]

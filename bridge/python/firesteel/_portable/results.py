@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql import types
 from pyspark.sql.conversion import LocalDataToArrowConversion
 
+from firesteel._portable import java_maps
 from firesteel._portable.basics import Settings, arrow_type, error
 
 INTEGER_BITS = {types.ByteType: 8, types.ShortType: 16, types.IntegerType: 32, types.LongType: 64}
@@ -38,6 +39,8 @@ def _coerce(value: Any, wanted: types.DataType) -> Any:
     match wanted, value:
         case _, None:
             return None
+        case types.UserDefinedType(), _:
+            return _coerce(value, wanted.sqlType())
         case types.StringType(), _:
             return _java_text(value).encode(errors="replace")
         case types.BooleanType(), bool():
@@ -58,7 +61,10 @@ def _coerce(value: Any, wanted: types.DataType) -> Any:
         case types.ArrayType(), list() | tuple() | stdlib_array.array():
             return [_coerce(element, wanted.elementType) for element in value]
         case types.MapType(), dict():
-            return [(_coerce(key, wanted.keyType), _coerce(item, wanted.valueType)) for key, item in value.items()]
+            entries = java_maps.from_python(value)
+            return [(_coerce(key, wanted.keyType), _coerce(item, wanted.valueType)) for key, item in entries]
+        case types.VariantType(), dict():
+            return value
         case types.StructType(), tuple():
             if len(value) != len(wanted):
                 message = f"The schema requires {len(wanted)} fields, but {len(value)} values are provided."
@@ -97,7 +103,8 @@ def _java_text(value: object) -> str:
         case list() | set():
             return f"[{', '.join(map(_java_text, value))}]"
         case dict():
-            return "{" + ", ".join(f"{_java_text(key)}={_java_text(item)}" for key, item in value.items()) + "}"
+            entries = java_maps.from_python(value)
+            return "{" + ", ".join(f"{_java_text(key)}={_java_text(item)}" for key, item in entries) + "}"
     return str(value)
 
 

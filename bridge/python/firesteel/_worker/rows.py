@@ -41,6 +41,7 @@ class RowFunction:
         if array is None:
             array = row_results(results, self._call.return_type, self._settings, pickled=self._pickled)
             self.rows_nulled += array.null_count - sum(result is None for result in results)
+            return array
         return as_unpickled(array) if self._pickled and array.type.num_fields else array
 
     def _arguments(self, batch: Batch) -> list[list[Any]]:

@@ -129,7 +129,7 @@ impl Fused {
         self.stage(query).scan_request(fields)
     }
 
-    fn stage(&self, query: &Query) -> Stage {
+    pub(super) fn stage(&self, query: &Query) -> Stage {
         let names: Vec<_> = self.operators.iter().rev().map(|plan| crate::explain::name_of(plan.operator())).collect();
         let report = StageReport { description: names.join(", "), device: "cpu", ..StageReport::default() };
         Stage::new(

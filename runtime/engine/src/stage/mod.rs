@@ -3,6 +3,7 @@
 mod device;
 mod emit;
 mod fuse;
+mod prepared;
 mod run;
 mod source;
 
@@ -16,6 +17,7 @@ use firesteel_types::Result;
 use foldhash::HashMap;
 
 pub(crate) use fuse::Fused;
+pub use prepared::PreparedStage;
 pub(crate) use run::Run;
 pub(crate) use source::Source;
 
