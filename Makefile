@@ -8,6 +8,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 EMULATED := tests/gpu/with-emulated-cuda
 DEVICE ?= cuda
+SHIP_LIBRARY := $(BIN)/python bridge/packaging/backend.py
 CASES := $(BIN)/python tests/conformance/check.py
 
 .PHONY: build demo test lint test-rust test-python conformance expected-failures test-cluster gpu-check wheel
@@ -15,7 +16,7 @@ CASES := $(BIN)/python tests/conformance/check.py
 build: $(BIN)/firesteel
 	cargo build --release --workspace --locked
 	install $(CARGO_TARGET_DIR)/release/lib_native.so bridge/python/firesteel/_native.abi3.so
-	$(BIN)/python -c "from firesteel._bytecode import describe; describe([])"  # fills the UDF compiler's cache
+	$(SHIP_LIBRARY)
 
 # An editable install by hand, because maturin's would compile the workspace again with flags of its own.
 $(BIN)/firesteel: pyproject.toml
@@ -70,4 +71,5 @@ gpu-check: $(if $(shell command -v cargo),build)
 	done
 
 wheel: $(BIN)/firesteel
+	$(SHIP_LIBRARY)
 	$(BIN)/maturin build --release --locked --out dist

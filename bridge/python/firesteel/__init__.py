@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from firesteel._engine import Engine
+from firesteel._launch import quick_imports
 from firesteel._native import VERSION as __version__  # noqa: N811
 from firesteel._report import Report
 
@@ -27,16 +28,17 @@ __all__ = ["Report", "__version__", "accelerate", "report", "session", "verify"]
 def session(conf: Mapping[str, object] | None = None) -> SparkSession:
     """Start a new session with these settings, and make it PySpark's active one."""
     engine = Engine()
-    from firesteel._session import open_session
+    with quick_imports():
+        from firesteel._session import open_session
 
     return open_session(engine, conf or {})
 
 
 def report(spark: AnySession) -> Report:
     """What ran where in the session's last query."""
-    from firesteel._client import client_of
-
-    found: Report = (vars(spark).get("_firesteel") or client_of(spark)).report()
+    if "_firesteel" not in vars(spark):
+        raise ValueError("This session is neither firesteel's nor one that firesteel.accelerate was given.")
+    found: Report = vars(spark)["_firesteel"].report()
     return found
 
 

@@ -51,5 +51,6 @@ def _skip_repeated_work() -> None:
     for name, method in list(vars(Column).items()):
         if getattr(method, "__globals__", None) is vars(pyspark.errors.utils):
             setattr(Column, name, method.__wrapped__)
+    # Importing the client has checked both, and each new UDF would import pandas to check again.
     for name in ("require_minimum_pandas_version", "require_minimum_pyarrow_version"):
-        setattr(udf, name, cache(getattr(udf, name)))
+        setattr(udf, name, lambda: None)

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from firesteel._engine import Engine
+from firesteel._launch import quick_imports
 from firesteel._native import VERSION, devices
 from firesteel._observers import Observer
 
@@ -36,9 +37,10 @@ def _run(options: argparse.Namespace) -> int:
 
     observers: list[Observer] = []
     engine = Engine(observers)  # its first worker starts while PySpark is imported
-    from firesteel import _classic
-    from firesteel._report_page import Recorder
-    from firesteel._verify.job import Verifier
+    with quick_imports():
+        from firesteel import _classic
+        from firesteel._report_page import Recorder
+        from firesteel._verify.job import Verifier
 
     verifier = Verifier(options.against == "spark", options.repeat) if options.verify else None
     recorder = Recorder(options.script.name) if options.report else None

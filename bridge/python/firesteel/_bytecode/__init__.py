@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from importlib import metadata
 from typing import Any
 
+from .arrow_unicode import arrow_tables
 from .captures import Captures
 from .instructions import Refusal
 from .library import load_library
@@ -17,14 +18,15 @@ from .library import load_library
 SUPPORTED_PYTHONS = ((3, 11), (3, 12), (3, 13), (3, 14))
 
 
-def describe(functions: Sequence[Callable[..., Any]]) -> str:
+def describe(functions: Sequence[Callable[..., Any]], *, by_batch: bool = False) -> str:
     """Return two lines of JSON: the library of models, then `functions` (a chain, innermost first)."""
     if sys.implementation.name != "cpython" or sys.version_info[:2] not in SUPPORTED_PYTHONS:
         raise Refusal(f"{sys.implementation.name} {sys.version_info[0]}.{sys.version_info[1]} is not compiled")
     library = load_library()
     captures = Captures(library.names, first_id=library.size)
     chain = [captures.constant(function) for function in functions]
-    settings = {name: captures.constant(value) for name, value in _settings().items()}
+    tables = {f"arrow_{name}": table for name, table in arrow_tables().items()} if by_batch else {}
+    settings = {name: captures.constant(value) for name, value in (_settings() | tables).items()}
     described: dict[str, Any] = {"chain": chain, "settings": settings, "entities": captures.finish()}
     described |= {"instructions": captures.instructions, "writes": captures.writes}
     return library.text + "\n" + json.dumps(described, separators=(",", ":"))

@@ -1,19 +1,21 @@
-"""The description of the models. It takes a second to make, so it is kept beside the package's bytecode."""
+"""The description of the models, which takes a second to make."""
 
 import builtins
 import functools
-import hashlib
-import importlib.util
+import importlib
 import json
 import os
 import pkgutil
 import sys
-import tempfile
 import types
+import unicodedata
+import urllib.parse
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .cache import cached
 from .captures import Captures
 
 PACKAGE = Path(__file__).parent
@@ -28,25 +30,10 @@ class Library:
 
 
 @functools.cache
-def load_library() -> Library:
-    path, fingerprint = PACKAGE / "__pycache__" / f"models.{sys.implementation.cache_tag}.json", _fingerprint()
-    try:
-        header, text = path.read_text("utf-8").split("\n")
-        stamp, names, size = json.loads(header)
-        if stamp == fingerprint:
-            return Library(text, names, size)
-    except (OSError, ValueError):
-        pass
-    library = _describe_models()
-    try:
-        path.parent.mkdir(exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
-            file.write(json.dumps([fingerprint, library.names, library.size]) + "\n" + library.text)
-        os.chmod(file.name, 0o644)
-        os.replace(file.name, path)
-    except OSError:
-        pass  # A read-only installation describes them once in each worker.
-    return library
+def load_library(*, ship: bool = False) -> Library:
+    """With `ship`, it is kept in the package."""
+    header, text = cached("models", _inputs(), _describe_models, ship=ship).split("\n")
+    return Library(text, *json.loads(header))
 
 
 def declared_models() -> dict[str, Any]:
@@ -58,15 +45,13 @@ def declared_models() -> dict[str, Any]:
     return DECLARED
 
 
-def _fingerprint() -> str:
-    """Name all that the description depends on. Models take Unicode tables from Python and from PyArrow."""
-    arrow = importlib.util.find_spec("pyarrow")
-    sources = sorted(PACKAGE.rglob("*.py")) + ([Path(arrow.origin)] if arrow and arrow.origin else [])
-    stamps = [(str(source), source.stat().st_mtime_ns, source.stat().st_size) for source in sources]
-    return hashlib.sha256(repr((sys.version, sys.flags.optimize, stamps)).encode()).hexdigest()
+def _inputs() -> object:
+    """All that the description depends on: the sources here, and what the models take from the running Python."""
+    sources = [zlib.crc32(source.read_bytes()) for source in sorted(PACKAGE.rglob("*.py"))]
+    return sources, sys.flags.optimize, os.uname().machine, unicodedata.unidata_version, urllib.parse.uses_params
 
 
-def _describe_models() -> Library:
+def _describe_models() -> str:
     exceptions = {
         f"builtins.{name}": value
         for name, value in vars(builtins).items()
@@ -80,7 +65,7 @@ def _describe_models() -> Library:
     entities = captures.finish()
     described = {"entities": entities, "instructions": captures.instructions, "names": names}
     text = json.dumps(described, separators=(",", ":"), ensure_ascii=False)
-    return Library(text, names, len(entities))
+    return json.dumps([names, len(entities)]) + "\n" + text
 
 
 class _ModelCaptures(Captures):

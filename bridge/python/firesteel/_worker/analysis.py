@@ -1,4 +1,4 @@
-"""The static `analyze` method of a table function, which decides its columns for one call."""
+"""Tasks that tell the engine about a function, and run it on no rows."""
 
 import inspect
 import json
@@ -9,12 +9,18 @@ from pyspark.errors import PySparkValueError
 from pyspark.sql.types import StructType
 from pyspark.sql.udtf import AnalyzeArgument, AnalyzeResult
 
+from firesteel._bytecode import describe
 from firesteel._worker.rows import column_values
 from firesteel._worker.task import Task
 
 
+def describe_functions(task: Task) -> str:
+    (call,) = task.calls
+    return describe([function for function, _ in call.chain], by_batch=not call.eval_type.startswith("Row"))
+
+
 def analyze_table_function(task: Task) -> str:
-    """The input is one row with a column for each argument, NULL unless it is a constant."""
+    """Its static `analyze` method decides its columns. The input is one row: the constant arguments, or NULL."""
     (call,), (row,) = task.calls, task.staged()
     handler = pickle.loads(call.pickles[0])
     values = column_values(row, call.columns, task.settings, pickled=True)

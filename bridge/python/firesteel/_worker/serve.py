@@ -14,8 +14,8 @@ from typing import Any
 
 from pyspark import TaskContext
 
-from firesteel import _bytecode
 from firesteel._accumulator import end_task
+from firesteel._bytecode.library import load_library
 from firesteel._engine import ignore_pysparks_warnings, use_spark_files
 from firesteel._native import Abandoned, Link
 from firesteel._worker import analysis, groups, scalars, tables
@@ -29,7 +29,7 @@ WORK: dict[str, Callable[[Task], str | None]] = {
     "window": groups.window,
     "table": tables.run,
     "analyze": analysis.analyze_table_function,
-    "describe": lambda task: _bytecode.describe([function for function, _ in task.calls[0].chain]),
+    "describe": analysis.describe_functions,
 }
 # Rows come and go by the thousand, and the default of 700 would have the collector walk each of them.
 GC_THRESHOLD = 50_000
@@ -39,6 +39,7 @@ def serve(link: Link) -> None:
     faulthandler.enable()
     ignore_pysparks_warnings()
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    load_library()  # while the user's process is still importing PySpark
     gc.freeze()
     gc.set_threshold(GC_THRESHOLD)
     started_with, environment = dict(os.environ), b""

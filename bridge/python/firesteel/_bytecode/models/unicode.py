@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 CHARACTERS = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x34000), *range(0xE0000, 0xE1000)]))
 
 
-def character_class(passes: Iterable[object]) -> str:
+def character_class(passes: bytes) -> str:
     """Return the first and last character of each range, given whether each of `CHARACTERS` is in the class."""
-    runs = re.finditer(b"\x01+", bytes(map(bool, passes)))
+    runs = re.finditer(b"\x01+", passes)
     return "".join(CHARACTERS[run.start()] + CHARACTERS[run.end() - 1] for run in runs)
 
 
@@ -20,7 +20,7 @@ def mapping(changed: Iterable[str], characters: str = CHARACTERS) -> str:
 
 
 def _where(test: Callable[[str], object]) -> str:
-    return character_class(map(test, CHARACTERS))
+    return character_class(bytes(map(bool, map(test, CHARACTERS))))
 
 
 ALPHA = _where(str.isalpha)

@@ -1,10 +1,8 @@
 """Arrow's string functions, which pandas uses too. Their Unicode data is read from PyArrow itself."""
 
-import importlib.util
 import re
 from typing import Any
 
-from .. import unicode
 from ..declare import native
 
 # What RE2 reads differently from Python, or not at all.
@@ -12,41 +10,23 @@ UNSHARED_SYNTAX = ("[:", "{,", "\\Z", "\\u", "\\U", "\\N", "*+", "++", "?+", "}+
 PYTHON_ONLY_SYNTAX = ("(?=", "(?!", "(?<", "(?P=", "(?i", "(?a", "(?x", "(?u", "\\1", "\\2", "\\3", "\\4", "\\5")
 
 
-def _tables() -> dict[str, str]:
-    if not importlib.util.find_spec("pyarrow"):
-        return {}
-    import pyarrow
-    import pyarrow.compute
-
-    def each(function: str, suffix: str = "") -> Any:
-        joined = pyarrow.compute.binary_join_element_wise(characters, suffix, "")
-        return getattr(pyarrow.compute, function)(joined).to_pylist()
-
-    characters = pyarrow.array(list(unicode.CHARACTERS))
-    tables = {name: unicode.mapping(each(f"utf8_{name}")) for name in ("upper", "lower")}
-    for name in ("alnum", "alpha", "decimal", "digit", "numeric", "space"):
-        tables[name] = unicode.character_class(each(f"utf8_is_{name}"))
-    tables["cased"] = unicode.character_class(titled[-1] == "a" for titled in each("utf8_title", "a"))
-    return tables
-
-
-TABLES = _tables()
-UPPER, LOWER, CASED, SPACE = (TABLES.get(name) for name in ("upper", "lower", "cased", "space"))
-CLASSES = tuple(TABLES.items())[2:]
+def _table(name: str) -> Any:
+    table = native.setting("arrow_" + name)
+    return native.unsupported("Arrow's string functions outside a batch UDF") if table is None else table
 
 
 def upper(text: str) -> Any:
     changed = native.ascii_case(text, True)
-    return changed if native.is_known_ascii(changed) else native.map_wide_chars(changed, UPPER)
+    return changed if native.is_known_ascii(changed) else native.map_wide_chars(changed, _table("upper"))
 
 
 def lower(text: str) -> Any:
     changed = native.ascii_case(text, False)
-    return changed if native.is_known_ascii(changed) else native.map_wide_chars(changed, LOWER)
+    return changed if native.is_known_ascii(changed) else native.map_wide_chars(changed, _table("lower"))
 
 
 def title(text: str) -> Any:
-    return native.map_words(text, CASED, UPPER, LOWER)
+    return native.map_words(text, _table("cased"), _table("upper"), _table("lower"))
 
 
 def capitalize(text: str) -> Any:
@@ -54,14 +34,13 @@ def capitalize(text: str) -> Any:
 
 
 def trimmed(text: str, characters: Any, ends: int) -> Any:
-    return native.trim(text, SPACE, ends) if characters is None else native.trim_any(text, characters, ends)
+    return native.trim(text, _table("space"), ends) if characters is None else native.trim_any(text, characters, ends)
 
 
 def is_all(text: str, name: str) -> Any:
-    for own, characters in CLASSES:
-        if own == name:
-            return text != "" and native.all_in(text, characters)
-    return native.replay()
+    if name not in ("alnum", "alpha", "decimal", "digit", "numeric", "space"):
+        return native.replay()
+    return text != "" and native.all_in(text, _table(name))
 
 
 def only_ascii(text: str) -> str:
