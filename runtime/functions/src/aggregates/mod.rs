@@ -2,6 +2,7 @@
 
 mod collections;
 mod percentiles;
+mod ranking;
 mod statistics;
 mod summaries;
 mod sums;

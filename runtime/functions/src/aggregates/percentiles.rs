@@ -1,16 +1,19 @@
 //! Percentiles. The approximate ones are exact, which is within any accuracy that a call asks for.
 
-use firesteel_ir::Fault;
+use firesteel_ir::{Element, Fault, Reg, Unary};
+use firesteel_library::routine;
 use firesteel_types::{DataType, Datum, Error, Result};
 use firesteel_values::Accumulator::Collect;
+use firesteel_values::{Bytes, Data, List, Shape, Value};
 
+use super::ranking::Ranking;
 use super::{all_present, row_of, unless_empty};
 use crate::Expr;
 use crate::casts::retyped;
 use crate::framework::Param::{
     self, Any, ArrayOf, Constant, Date, DayTime, Double, Integral, Numeric, OneOf, Timestamp, TimestampNtz, YearMonth,
 };
-use crate::framework::{Aggregating, Registry};
+use crate::framework::{Aggregating, Registry, Site};
 
 const MEASURE: Param = OneOf(&[Numeric, YearMonth, DayTime]);
 const FRACTIONS: Param = Constant(&OneOf(&[Double, ArrayOf(&Double)]));
@@ -40,7 +43,7 @@ pub(super) fn declare(r: &mut Registry) {
         Some(1..=0x7fff_ffff) => ranked(call, call.arg(0), call.arg(1), true),
         _ => Err(call.out_of_range("accuracy", "(0, 2147483647]")),
     });
-    r.function("$interpolate", [Any, Any]).nullable().fails().on_datums(interpolate);
+    r.function("$interpolate", [Any, Any]).nullable().fails().body(interpolate);
 }
 
 /// The one key of `WITHIN GROUP`, and whether it descends.
@@ -118,43 +121,33 @@ fn interpolated(call: &Aggregating, value: Expr, fractions: Expr, frequency: Exp
 }
 
 /// From a list of doubles, or of doubles with their frequencies, and a list of fractions.
-fn interpolate(call: &Expr, args: &[Datum]) -> Result<Datum, Fault> {
-    const NEGATIVE: Fault = Fault::new(
-        "IllegalArgument",
-        "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION",
-        "Found a negative value in the frequency expression.",
-    );
-    let weighted = |item: &Datum| match item.as_items() {
-        Some([value, frequency]) => (value.as_float().unwrap_or_default(), frequency.as_int().unwrap_or_default()),
-        _ => (item.as_float().unwrap_or_default(), 1),
+fn interpolate(b: &Site, [values, fractions]: [Value; 2]) -> Value {
+    let words = |list: &List, word: &dyn Fn(Value) -> Reg| {
+        let (address, size) = (b.allocate(b.mul(list.length, 8)), b.mul(list.length, 8));
+        list.for_each(b, |index, item, _| b.store(b.at(Element::I64, address, index), word(item)));
+        Data::Bytes(Bytes::new(b, address, size))
     };
-    let mut values: Vec<_> = args[0].as_items().unwrap_or_default().iter().map(weighted).collect();
-    if values.iter().any(|(_, frequency)| *frequency < 0) {
-        return Err(NEGATIVE);
-    }
-    values.sort_unstable_by(|(x, _), (y, _)| x.partial_cmp(y).unwrap_or_else(|| x.is_nan().cmp(&y.is_nan())));
-    let mut count = 0i64;
-    for (_, frequency) in &mut values {
-        count = count.saturating_add(*frequency);
-        *frequency = count;
-    }
-    if count == 0 {
-        return Ok(Datum::Null);
-    }
-    let at = |rank: f64| values[values.partition_point(|(_, reached)| *reached <= (rank as i64).min(count - 1))].0;
-    let percentile = |fraction: f64| {
-        let position = (count - 1) as f64 * fraction;
-        let (lower, higher) = (position.floor(), position.ceil());
-        let value = if at(lower) == at(higher) || lower == higher {
-            at(lower)
-        } else {
-            (higher - position) * at(lower) + (position - lower) * at(higher)
-        };
-        if call.data_type().element() == Some(DataType::Double) {
-            Datum::Float(value)
-        } else {
-            Datum::Int(value as i64)
+    let bits = |item: Value| b.unary(Unary::ToBits, item.reg());
+    let (values, mut args) = (values.list(), vec![words(fractions.list(), &bits)]);
+    match values.element {
+        Shape::Float => args.push(words(values, &bits)),
+        _ => {
+            args.extend([words(values, &|item| bits(item.field(b, 0))), words(values, &|item| item.field(b, 1).reg())])
         }
-    };
-    Ok(Datum::List(args[1].as_items().unwrap_or_default().iter().filter_map(Datum::as_float).map(percentile).collect()))
+    }
+    let results = routine::write(b, "interpolate", &args, |args, out| -> Result<_, Fault> {
+        let words = |position| args.bytes(position).as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+        let frequencies = (args.count() > 2).then(|| words(2).map(|word| word as i64));
+        let mut ranking = Ranking::new(words(1).map(f64::from_bits), frequencies, words(0).len())?;
+        let mut write =
+            |fraction| ranking.percentile(f64::from_bits(fraction)).map(|value| out.extend(value.to_le_bytes()));
+        Ok(words(0).try_for_each(&mut write))
+    });
+    let (address, element) = (results.bytes().address, b.result().element().unwrap_or(DataType::Double).shape());
+    let is_float = element == Shape::Float;
+    let percentiles = List::view(b.shr(results.bytes().length, 3), element, move |b, index| {
+        let value = b.read(b.at(Element::F64, address, index));
+        Value::of(b, if is_float { value } else { b.unary(Unary::ToInt, value) })
+    });
+    Value::new(b.and(results.valid, b.gt(values.length, 0)), percentiles)
 }
