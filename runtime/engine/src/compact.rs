@@ -1,14 +1,18 @@
 //! Makes cached columns smaller without loss, since a simple kernel's time is the bytes that it reads.
 //!
-//! Integers take the narrowest type that holds them, and strings with few distinct values become
+//! Integers and decimals take the narrowest type that holds them, and strings with few distinct values become
 //! dictionaries. A column only ever widens from batch to batch, so that it has few layouts.
 
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, ListArray, StringArray, StructArray, UInt8Array};
 use arrow::compute::{max, min};
-use arrow::datatypes::{ArrowNumericType, DataType, Field, Int8Type, Int16Type, Int32Type, Int64Type};
+use arrow::datatypes::{
+    ArrowNumericType, DataType, Decimal32Type, Decimal64Type, Decimal128Type, DecimalType, Field, Int8Type, Int16Type,
+    Int32Type, Int64Type,
+};
 use firesteel_types::Result;
+use firesteel_values::MAX_NARROW_DIGITS;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -39,6 +43,9 @@ impl Compactor {
             _ if array.len() < MIN_ROWS => array.clone(),
             DataType::Int64 => self.narrow::<Int64Type>(array, path),
             DataType::Int32 => self.narrow::<Int32Type>(array, path),
+            &DataType::Decimal128(digits @ ..=MAX_NARROW_DIGITS, scale) => {
+                self.narrow_decimal(array, digits, scale, path)?
+            }
             DataType::Utf8 if self.widen(path, 0) != PLAIN => dictionary(array.as_string()).unwrap_or_else(|| {
                 self.widen(path, PLAIN);
                 array.clone()
@@ -65,6 +72,19 @@ impl Compactor {
         let least = least_bytes.entry(path.to_vec()).or_default();
         *least = bytes.max(*least);
         *least
+    }
+
+    fn narrow_decimal(&self, array: &ArrayRef, digits: u8, scale: i8, path: &[usize]) -> Result<ArrayRef> {
+        const SHORT_DIGITS: u8 = Decimal32Type::MAX_PRECISION;
+        let values = array.as_primitive::<Decimal128Type>();
+        let is_short = scale <= SHORT_DIGITS as i8
+            && [min(values), max(values)].iter().flatten().all(|end| end.abs() < 10i128.pow(SHORT_DIGITS.into()));
+        Ok(if self.widen(path, if is_short { 4 } else { 8 }) == 4 {
+            let short = values.unary::<_, Decimal32Type>(|value| value as i32);
+            Arc::new(short.with_precision_and_scale(digits.min(SHORT_DIGITS), scale)?)
+        } else {
+            Arc::new(values.unary::<_, Decimal64Type>(|value| value as i64).with_precision_and_scale(digits, scale)?)
+        })
     }
 
     fn narrow<T: ArrowNumericType<Native: Into<i64>>>(&self, array: &ArrayRef, path: &[usize]) -> ArrayRef {

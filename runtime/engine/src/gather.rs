@@ -6,7 +6,10 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt32Array, make_array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::compute::take;
-use arrow::datatypes::{DataType as Arrow, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt32Type};
+use arrow::datatypes::{
+    DataType as Arrow, Decimal32Type, Decimal64Type, Decimal128Type, Int8Type, Int16Type, Int32Type, Int64Type,
+    UInt8Type, UInt32Type,
+};
 use firesteel_types::{DataType, Result, conform};
 
 /// A string up to this long is copied as one block of this size, which takes no call and no loop.
@@ -71,6 +74,12 @@ pub(crate) fn widen(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         (Arrow::Int8, DataType::Long) => Arc::new(array.as_primitive::<Int8Type>().unary::<_, Int64Type>(i64::from)),
         (Arrow::Int16, DataType::Long) => Arc::new(array.as_primitive::<Int16Type>().unary::<_, Int64Type>(i64::from)),
         (Arrow::Int32, DataType::Long) => Arc::new(array.as_primitive::<Int32Type>().unary::<_, Int64Type>(i64::from)),
+        (Arrow::Decimal32(..), DataType::Decimal { .. }) => Arc::new(
+            array.as_primitive::<Decimal32Type>().unary::<_, Decimal128Type>(i128::from).with_data_type(to.to_arrow()),
+        ),
+        (Arrow::Decimal64(..), DataType::Decimal { .. }) => Arc::new(
+            array.as_primitive::<Decimal64Type>().unary::<_, Decimal128Type>(i128::from).with_data_type(to.to_arrow()),
+        ),
         _ => match dictionary_parts(array).filter(|(_, values)| values.data_type() == &to.to_arrow()) {
             Some((entries, values)) => gather(&padded(values.as_string()), &entries)?,
             None => conform(array, to)?,

@@ -4,8 +4,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
-use arrow::compute::{concat_batches, filter_record_batch, interleave};
+use arrow::array::{ArrayRef, BooleanArray, MutableArrayData, RecordBatch, make_array};
+use arrow::compute::{concat_batches, filter_record_batch};
 use arrow::datatypes::{DataType, SchemaRef};
 use firesteel_functions::{Column, Expr, ExprKind, PythonCall};
 use firesteel_ir::{Builder, Catch};
@@ -246,13 +246,15 @@ impl Attempt {
             return self.replay(query, partition, arguments);
         }
         let patches = self.replay(query, partition, filter_record_batch(&arguments, &replays)?)?;
-        let mut patch = 0..;
-        let sources = replays
-            .values()
-            .iter()
-            .enumerate()
-            .map(|(row, replayed)| if replayed { (1, patch.next().unwrap_or(0)) } else { (0, row) });
-        Ok(interleave(&[values, &patches], &sources.collect::<Vec<_>>())?)
+        let sides = [values.to_data(), patches.to_data()];
+        let (mut patched, mut done, mut used) = (MutableArrayData::new(sides.iter().collect(), false, rows), 0, 0);
+        for (start, end) in replays.values().set_slices() {
+            patched.try_extend(0, done, start)?;
+            patched.try_extend(1, used, used + end - start)?;
+            (done, used) = (end, used + end - start);
+        }
+        patched.try_extend(0, done, rows)?;
+        Ok(make_array(patched.freeze()))
     }
 
     fn emit(&self, b: &Builder, inputs: &[Input]) -> Result<Result<[Output; 2], String>> {
