@@ -21,9 +21,11 @@ mod spark;
 mod table;
 mod value;
 
+use std::sync::Arc;
+
 use firesteel_ir::Builder;
 use firesteel_types::{Config, DataType, EvalType};
-use firesteel_values::{Value, load_record};
+use firesteel_values::{Template, TemplateKey, Value, load_record};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -44,11 +46,15 @@ pub struct Call {
     pub return_type: DataType,
 }
 
+type Templates = HashMap<(TemplateKey, bool), Option<Arc<Template>>>;
+
 pub struct Compiled {
     program: Program,
     signature: Signature,
     /// What earlier kernels settled, by what was known of their arguments' NULLs.
     hints: Mutex<HashMap<(Vec<bool>, bool), Hints>>,
+    /// The call's code, by the same and by its arguments' forms. Running the bytecode again takes far longer.
+    templates: Mutex<Templates>,
     gap: Option<String>,
 }
 
@@ -56,7 +62,7 @@ pub struct Compiled {
 pub fn compile(description: &str, call: &Call, config: &Config) -> Result<Compiled, String> {
     let program = Program::parse(description)?;
     let signature = Signature::new(call, config, &program)?;
-    let mut compiled = Compiled { program, signature, hints: Mutex::default(), gap: None };
+    let mut compiled = Compiled { program, signature, hints: Mutex::default(), templates: Mutex::default(), gap: None };
     let b = Builder::default();
     let argument = |of: &DataType| {
         let value = load_record(&b, b.param(), &of.shape());
@@ -73,6 +79,9 @@ impl Compiled {
     /// it, a batch function whose answer depends on that gives an error, and nothing is built.
     pub fn emit(&self, b: &Builder, args: &[Value], nulls_exact: bool) -> Result<Value, String> {
         let nulls_exact = nulls_exact || self.signature.call.eval_type.is_by_row();
+        if let Some(template) = self.template(b, args, nulls_exact) {
+            return Ok(template.apply(b, args));
+        }
         match self.settle(b, args, nulls_exact) {
             Ok((value, _)) => Ok(value),
             Err(reason) if !nulls_exact => Err(reason),
@@ -86,6 +95,12 @@ impl Compiled {
     /// The first construct on some path that is not compiled, so that rows which reach it are replayed.
     pub fn gap(&self) -> Option<&str> {
         self.gap.as_deref()
+    }
+
+    fn template(&self, b: &Builder, args: &[Value], nulls_exact: bool) -> Option<Arc<Template>> {
+        let key = (TemplateKey::of(b, args)?, nulls_exact);
+        let make = || Template::new(b, args, |b, args| Some(self.settle(b, args, nulls_exact).ok()?.0)).map(Arc::new);
+        self.templates.lock().entry(key).or_insert_with(make).clone()
     }
 
     /// Builds the call again and again until a pass has learnt nothing new.

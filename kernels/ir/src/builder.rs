@@ -1,4 +1,4 @@
-//! Builds programs, folding constants and sharing repeated operations on the way.
+//! Builds programs, sharing repeated operations on the way.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -7,8 +7,8 @@ use foldhash::HashMap;
 
 use crate::control::{Handler, Scope};
 use crate::{
-    Address, Binary, Bounds, ByteMask, Code, Constant, Context, Element, Failure, Fold, MathFunction, Memory, Op,
-    OutputId, Program, Reg, Routine, Scan, Statement, Type, Unary, Var,
+    Address, Binary, Bounds, ByteMask, Code, Constant, Context, Element, Failure, Fold, Memory, Op, OutputId, Program,
+    Reg, Routine, Scan, Statement, Type, Unary, Var,
 };
 
 /// Methods take `&self`, so calls nest: `b.add(b.mul(x, 2), 1)`. A type error is a panic.
@@ -26,18 +26,10 @@ pub(crate) struct State {
     pub note: String,
     /// Repeatable operations whose registers are in scope.
     pub known: HashMap<(Op, Type), Reg>,
-    /// For each register, its operation if that is a literal or logic.
-    origins: Vec<Origin>,
-    bounds: Vec<Bounds>,
+    /// See [`Builder::origin`].
+    pub origins: Vec<Option<Op>>,
+    pub bounds: Vec<Bounds>,
     params: u32,
-}
-
-#[derive(Clone, Copy)]
-enum Origin {
-    Literal(u64),
-    Not(Reg),
-    Logic(Binary, Reg, Reg),
-    Other,
 }
 
 /// A register, a variable's present value, or a Rust literal.
@@ -105,7 +97,7 @@ impl Builder {
 
     /// The register's bits, if they are known while building.
     pub fn known(&self, reg: Reg) -> Option<u64> {
-        if let Origin::Literal(bits) = self.0.borrow().origins[reg.index()] { Some(bits) } else { None }
+        if let Some(Op::Literal(bits)) = self.0.borrow().origins[reg.index()] { Some(bits) } else { None }
     }
 
     pub fn known_bool(&self, reg: Reg) -> Option<bool> {
@@ -116,13 +108,9 @@ impl Builder {
         self.known(reg).map(|bits| bits as i64)
     }
 
-    /// The negation, conjunction or disjunction that makes `reg`.
-    pub(crate) fn logic_of(&self, reg: Reg) -> Option<Op> {
-        match self.0.borrow().origins[reg.index()] {
-            Origin::Not(inner) => Some(Op::Unary(Unary::Not, inner)),
-            Origin::Logic(op, a, b) => Some(Op::Binary(op, a, b)),
-            _ => None,
-        }
+    /// The operation that makes `reg`, if that is a literal or works on other registers alone.
+    pub(crate) fn origin(&self, reg: Reg) -> Option<Op> {
+        self.0.borrow().origins[reg.index()].clone()
     }
 
     pub fn bounds(&self, reg: Reg) -> Bounds {
@@ -135,14 +123,23 @@ impl Builder {
 
     /// The next parameter; they are numbered from zero.
     pub fn param(&self) -> Reg {
+        self.param_of(Type::Int)
+    }
+
+    /// Only a fragment has parameters that are not integers.
+    pub fn param_of(&self, of: Type) -> Reg {
         let index = self.0.borrow().params;
         self.0.borrow_mut().params += 1;
-        self.op(Op::Param(index), Type::Int)
+        self.op(Op::Param(index), of)
     }
 
     /// The address of read-only bytes. Pass an `Arc<[u8]>` to share a large table.
     pub fn constant(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Reg {
-        let index = push(&mut self.0.borrow_mut().constants, Arc::new(bytes));
+        self.shared_constant(Arc::new(bytes))
+    }
+
+    pub(crate) fn shared_constant(&self, bytes: Constant) -> Reg {
+        let index = push(&mut self.0.borrow_mut().constants, bytes);
         self.op(Op::Constant(index), Type::Int)
     }
 
@@ -242,78 +239,6 @@ impl Builder {
         (self.sub(quotient, self.count_if(rounded_up)), self.add(rest, self.select(rounded_up, b, 0)))
     }
 
-    pub fn unary(&self, op: Unary, value: impl Operand) -> Reg {
-        let value = value.reg(self);
-        let operand = self.type_of(value);
-        let result = op.result_type(operand).unwrap_or_else(|| panic!("{op:?} of {operand:?}"));
-        let origin = self.0.borrow().origins[value.index()];
-        match origin {
-            Origin::Literal(bits) => self.op(Op::Literal(op.evaluate(operand, bits)), result),
-            Origin::Not(inner) if op == Unary::Not => inner,
-            _ => self.op(Op::Unary(op, value), result),
-        }
-    }
-
-    pub fn binary(&self, op: Binary, a: Reg, b: Reg) -> Reg {
-        let (operands, other) = (self.type_of(a), self.type_of(b));
-        let result = op
-            .result_type(operands)
-            .filter(|_| operands == other)
-            .unwrap_or_else(|| panic!("{op:?} of {operands:?} and {other:?}"));
-        match (self.known(a), self.known(b)) {
-            (Some(a), Some(b)) => self.op(Op::Literal(op.evaluate(operands, a, b)), result),
-            (None, Some(bits)) if (op, operands) == (Binary::Divide, Type::Float) && has_exact_inverse(bits) => {
-                self.mul(a, 1.0 / f64::from_bits(bits))
-            }
-            (Some(_), None) if commutes(op) && operands != Type::Float => self.binary(op, b, a),
-            _ => self.identity(op, operands, a, b).unwrap_or_else(|| self.op(Op::Binary(op, a, b), result)),
-        }
-    }
-
-    /// The result of an operation that needs no work. Floats have none, because of NaN and -0.0.
-    fn identity(&self, op: Binary, operands: Type, a: Reg, b: Reg) -> Option<Reg> {
-        use Binary::*;
-        let ones = if operands == Type::Bool { 1 } else { u64::MAX };
-        match (op, self.known(b)) {
-            _ if operands == Type::Float => None,
-            (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | ShiftRightUnsigned, Some(0)) => Some(a),
-            (Multiply | Divide | DivideUnsigned, Some(1)) => Some(a),
-            (And | Multiply, Some(0)) => Some(b),
-            (And, Some(bits)) if bits == ones => Some(a),
-            (Or, Some(bits)) if bits == ones => Some(b),
-            (And | Or, _) if a == b => Some(a),
-            (Equal | LessOrEqual | Less, _) if a == b => Some(self.reg(op != Less)),
-            _ => Bounds::decide(op, self.bounds(a), self.bounds(b)).map(|known| self.reg(known)),
-        }
-    }
-
-    pub fn select(&self, condition: impl Operand, a: impl Operand, b: impl Operand) -> Reg {
-        let (condition, a, b) = (condition.reg(self), a.reg(self), b.reg(self));
-        let result = self.type_of(a);
-        assert_eq!((self.type_of(condition), self.type_of(b)), (Type::Bool, result), "operands of select");
-        let origin = self.0.borrow().origins[condition.index()];
-        match (origin, self.known_bool(a), self.known_bool(b)) {
-            (Origin::Literal(0), ..) => b,
-            (Origin::Literal(_), ..) => a,
-            _ if a == b => a,
-            (Origin::Not(inner), ..) => self.select(inner, b, a),
-            (_, Some(true), _) if result == Type::Bool => self.or(condition, b),
-            (_, Some(false), _) if result == Type::Bool => self.and(self.not(condition), b),
-            (_, _, Some(false)) if result == Type::Bool => self.and(condition, a),
-            (_, _, Some(true)) if result == Type::Bool => self.or(self.not(condition), a),
-            _ => self.op(Op::Select(condition, a, b), result),
-        }
-    }
-
-    /// For a function of one argument, pass it twice.
-    pub fn math(&self, function: &'static MathFunction, a: impl Operand, b: impl Operand) -> Reg {
-        let (a, b) = (a.reg(self), b.reg(self));
-        match self.known(a).zip(self.known(b)) {
-            Some((a, b)) => self.reg((function.evaluate)(f64::from_bits(a), f64::from_bits(b))),
-            None => self.op(Op::Math(function, a, b), Type::Float),
-        }
-    }
-
     pub(crate) fn op(&self, op: Op, result: Type) -> Reg {
         let state = &mut *self.0.borrow_mut();
         let key = (op, result);
@@ -322,14 +247,11 @@ impl Builder {
         }
         let op = key.0.clone();
         let reg = state.new_reg(result);
-        state.origins[reg.index()] = match op {
-            Op::Literal(bits) => Origin::Literal(bits),
-            Op::Unary(Unary::Not, inner) => Origin::Not(inner),
-            Op::Binary(op @ (Binary::And | Binary::Or), a, b) => Origin::Logic(op, a, b),
-            _ => Origin::Other,
-        };
         if result == Type::Int {
-            state.bounds[reg.index()] = Bounds::of(&op, |operand| state.bounds[operand.index()]);
+            state.bounds[reg.index()] = state.bounds_of(&op);
+        }
+        if matches!(op, Op::Literal(_) | Op::Unary(..) | Op::Binary(..) | Op::Select(..)) {
+            state.origins[reg.index()] = Some(op.clone());
         }
         if op.is_invariant() {
             state.code.invariants.push((reg, op));
@@ -485,7 +407,8 @@ impl Builder {
         Ok(program)
     }
 
-    pub(crate) fn into_program(self) -> Program {
+    /// What was built, neither simplified nor verified.
+    pub fn into_program(self) -> Program {
         let State { mut code, constants, routines, failures, mut scopes, .. } = self.0.into_inner();
         assert_eq!(scopes.len(), 1, "a block was left open");
         code.body = scopes.remove(0).statements;
@@ -506,21 +429,10 @@ impl State {
     }
 
     fn new_reg(&mut self, of: Type) -> Reg {
-        self.origins.push(Origin::Other);
+        self.origins.push(None);
         self.bounds.push(Bounds::ANY);
         Reg(push(&mut self.code.regs, of))
     }
-}
-
-/// Whether the float is a power of two, like its inverse.
-fn has_exact_inverse(bits: u64) -> bool {
-    let float = f64::from_bits(bits);
-    bits << 12 == 0 && float.is_normal() && (1.0 / float).is_normal()
-}
-
-fn commutes(op: Binary) -> bool {
-    use Binary::*;
-    matches!(op, Add | Multiply | MultiplyHigh | AddOverflows | MultiplyOverflows | And | Or | Xor | Equal)
 }
 
 /// Returns the index of the new item.

@@ -60,6 +60,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    #[inline]
     pub fn new(input: &'a [u8], leniency: Leniency) -> Reader<'a> {
         Reader { input, position: 0, token_start: 0, depth: 0, is_fresh: false, leniency }
     }
@@ -75,6 +76,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether only blanks are left.
+    #[inline]
     pub fn is_finished(&mut self) -> bool {
         self.peek().is_none()
     }
@@ -117,7 +119,13 @@ impl<'a> Reader<'a> {
     /// None once the array has closed.
     #[inline]
     pub fn next_element(&mut self) -> Result<Option<Token<'a>>, Malformed> {
-        if self.continues(b']')? { self.value().map(Some) } else { Ok(None) }
+        if self.has_element()? { self.value().map(Some) } else { Ok(None) }
+    }
+
+    /// Whether an array goes on, with the next [`Reader::value`].
+    #[inline(always)]
+    pub fn has_element(&mut self) -> Result<bool, Malformed> {
+        self.continues(b']')
     }
 
     /// Reads the rest of the value that `token`, the last one read, began, and gives all its text.
@@ -258,6 +266,12 @@ impl<'a> Reader<'a> {
 }
 
 impl<'a> Text<'a> {
+    /// The text where it lies, if it needs no decoding.
+    #[inline]
+    pub fn plain(self) -> Option<&'a [u8]> {
+        (!self.has_escapes).then_some(self.raw)
+    }
+
     #[inline]
     pub fn bytes(self) -> Cow<'a, [u8]> {
         if !self.has_escapes {

@@ -5,11 +5,13 @@ use std::io::Write;
 use firesteel_ir::{Builder, Element, Operand, Reg, Unary};
 use firesteel_values::Bytes;
 
-use crate::text::{ByteSet, Case};
+use crate::text::{ByteSet, Case, HIGH_BITS};
 
 pub const MAX_PADDED_WIDTH: usize = 24;
 const EIGHT_DIGITS: u64 = 100_000_000;
 const ZEROS: i64 = 0x3030_3030_3030_3030;
+/// Added to a byte, sets its high bit unless it is at most nine.
+const PAST_NINE: i64 = 0x7676_7676_7676_7676;
 const TENS: i64 = 0x000F_000F_000F_000F;
 
 /// Decimal digits, after a minus sign if `value` is negative.
@@ -74,6 +76,32 @@ impl ParsedInt {
 }
 
 pub fn parse_int(b: &Builder, text: &Bytes) -> ParsedInt {
+    let (value, digits, end, overflows) = (b.var(0), b.var(text.length), b.var(text.length), b.var(false));
+    b.block(|done| {
+        // Most are only digits, and then nothing has to wait for a search for their end.
+        let accept = |words: &[Reg]| {
+            let strays = words.iter().fold(b.reg(0), |strays, word| b.or(strays, b.or(*word, b.add(*word, PAST_NINE))));
+            b.when(b.eq(b.and(strays, HIGH_BITS), 0), || {
+                let join = |upper, word: &Reg| b.add(b.mul(upper, EIGHT_DIGITS as i64), gather_digits(b, *word));
+                b.set(value, words.iter().fold(b.reg(0), join));
+                b.exit(done);
+            })
+        };
+        let first_digits = |word: Reg| b.shl(b.xor(word, ZEROS), b.mul(text.length, -8));
+        let word_at = |offset: Reg| b.read(b.at(Element::I64, b.add(text.address, offset), 0));
+        b.when(b.within(text.length, 1, 8), || accept(&[first_digits(text.word(b, 0))]));
+        b.when(b.within(text.length, 9, 16), || {
+            accept(&[first_digits(word_at(b.reg(0))), b.xor(word_at(b.sub(text.length, 8)), ZEROS)])
+        });
+        let any = parse_any_int(b, text);
+        for (var, part) in [(value, any.value), (digits, any.digits), (end, any.end), (overflows, any.overflows)] {
+            b.set(var, part);
+        }
+    });
+    ParsedInt { value: b.get(value), digits: b.get(digits), end: b.get(end), overflows: b.get(overflows) }
+}
+
+fn parse_any_int(b: &Builder, text: &Bytes) -> ParsedInt {
     let first = b.and(text.word(b, 0), 255);
     let negative = b.eq(first, i64::from(b'-'));
     let start = b.count_if(b.or(negative, b.eq(first, i64::from(b'+'))));

@@ -20,6 +20,7 @@ mod packed;
 mod record;
 mod shape;
 mod slot;
+mod template;
 mod value;
 mod wide;
 
@@ -38,5 +39,6 @@ pub use packed::Packed;
 pub use record::{load_record, record_at, store_record};
 pub use shape::{MAX_NARROW_DIGITS, Shape};
 pub use slot::{Slot, choose, null_on_error};
+pub use template::{Template, TemplateKey};
 pub use value::{Bytes, Data, List, Value};
 pub use wide::Wide;

@@ -1,7 +1,5 @@
 //! Natives for `json`. A document is parsed once into nodes, which lists and dicts then read in place.
 
-use std::borrow::Cow;
-
 use firesteel_ir::{Arena, Element, Memory, Reg, Type, Unary};
 use firesteel_library::json::{Leniency, Malformed, Reader, Text, Token};
 use firesteel_library::number::write_text;
@@ -83,10 +81,6 @@ pub fn json_node(e: &Emitter, number: Reg) -> Py {
     Py::union(alternatives.into_iter().map(|(own, value)| (b.eq(tag, own as i64), value)).collect())
 }
 
-fn node(tag: Tag, length: usize, value: u64) -> Node {
-    [(length as u64) << TAG_BITS | tag as u64, value]
-}
-
 impl From<Malformed> for Problem {
     fn from(_: Malformed) -> Problem {
         Problem::Malformed
@@ -105,73 +99,109 @@ impl<'a> Parser<'a> {
         let reader = Reader::new(text, Leniency { non_numbers: true, ..Leniency::default() });
         let mut parser = Parser { reader, arena, pending: Vec::with_capacity(32) };
         let first = parser.reader.value()?;
-        let value = parser.value(first, 0)?;
-        if parser.reader.is_finished() { Ok(store(parser.arena, 1, [value].iter())) } else { Err(Problem::Malformed) }
+        parser.value(first, 0)?;
+        if parser.reader.is_finished() { Ok(parser.store(0, 1)) } else { Err(Problem::Malformed) }
     }
 
-    fn value(&mut self, token: Token, depth: usize) -> Result<Node, Problem> {
-        let first = self.pending.len();
-        let made = match token {
-            _ if depth > MAX_DEPTH => return Err(Problem::Unusual),
-            Token::Null => node(Tag::Null, 0, 0),
-            Token::Bool(value) => node(Tag::Bool, 0, value.into()),
-            Token::Int(digits) => node(Tag::Int, 0, digits.parse::<i64>().map_err(|_| Problem::Unusual)? as u64),
-            Token::Float("+Infinity" | "+INF" | "-INF") => return Err(Problem::Malformed),
-            Token::Float(text) => node(Tag::Float, 0, text.parse::<f64>().map_err(|_| Problem::Unusual)?.to_bits()),
-            Token::String(text) => self.string(text)?,
-            Token::Array => {
-                while let Some(element) = self.reader.next_element()? {
-                    let element = self.value(element, depth + 1)?;
-                    self.pending.push(element);
-                }
-                let items = &self.pending[first..];
-                node(Tag::List, items.len(), store(self.arena, items.len(), items.iter()))
-            }
-            Token::Object => {
-                while let Some(key) = self.reader.next_key()? {
-                    let token = self.reader.value()?;
-                    let entry = [self.string(key)?, self.value(token, depth + 1)?];
-                    self.pending.extend(entry);
-                }
-                let items = &self.pending[first..];
-                if repeats_a_key(items) {
-                    return Err(Problem::Unusual);
-                }
-                let keys_then_values = items.iter().step_by(2).chain(items.iter().skip(1).step_by(2));
-                node(Tag::Object, items.len() / 2, store(self.arena, items.len(), keys_then_values))
-            }
+    /// Adds the node of the value that `token` begins.
+    #[inline(always)]
+    fn value(&mut self, token: Token, depth: usize) -> Result<(), Problem> {
+        let (tag, value) = match token {
+            Token::String(text) => return self.string(text),
+            Token::Array => return self.list(depth + 1),
+            Token::Object => return self.object(depth + 1),
+            Token::Null => (Tag::Null, 0),
+            Token::Bool(value) => (Tag::Bool, value.into()),
+            Token::Int(digits) => (Tag::Int, digits.parse::<i64>().map_err(|_| Problem::Unusual)? as u64),
+            Token::Float(text) => (Tag::Float, float(text)?.to_bits()),
         };
-        self.pending.truncate(first);
-        Ok(made)
+        self.add(tag, 0, value)
     }
 
-    fn string(&mut self, text: Text) -> Result<Node, Problem> {
-        match text.bytes() {
-            Cow::Borrowed(bytes) => Ok(node(Tag::Str, bytes.len(), bytes.as_ptr() as u64)),
-            // The reader writes this for half of a surrogate pair, which Python keeps.
-            Cow::Owned(bytes) if bytes.contains(&b'?') => Err(Problem::Unusual),
-            Cow::Owned(bytes) => Ok(node(Tag::Str, bytes.len(), self.arena.copy(&bytes))),
+    fn list(&mut self, depth: usize) -> Result<(), Problem> {
+        let first = (depth <= MAX_DEPTH).then_some(self.pending.len()).ok_or(Problem::Unusual)?;
+        while self.reader.has_element()? {
+            let token = self.reader.value()?;
+            self.value(token, depth)?;
+        }
+        let (length, items) = (self.pending.len() - first, self.store(first, 1));
+        self.add(Tag::List, length, items)
+    }
+
+    fn object(&mut self, depth: usize) -> Result<(), Problem> {
+        let first = (depth <= MAX_DEPTH).then_some(self.pending.len()).ok_or(Problem::Unusual)?;
+        while let Some(key) = self.reader.next_key()? {
+            self.string(key)?;
+            let token = self.reader.value()?;
+            self.value(token, depth)?;
+        }
+        if repeats_a_key(self.pending[first..].as_chunks().0) {
+            return Err(Problem::Unusual);
+        }
+        let (length, items) = ((self.pending.len() - first) / 2, self.store(first, 2));
+        self.add(Tag::Object, length, items)
+    }
+
+    #[inline(always)]
+    fn string(&mut self, text: Text) -> Result<(), Problem> {
+        match text.plain() {
+            Some(bytes) => self.add(Tag::Str, bytes.len(), bytes.as_ptr() as u64),
+            None => self.escaped_string(text),
         }
     }
-}
 
-/// Returns the number of the first of `count` nodes.
-fn store<'n>(arena: &mut Arena, count: usize, nodes: impl Iterator<Item = &'n Node>) -> u64 {
-    let first = arena.allocate((count + 1) * NODE_BYTES).div_ceil(NODE_BYTES as u64);
-    for (number, node) in (first..).zip(nodes.take(count)) {
-        // SAFETY: the allocation has room for `count` nodes after its first aligned address.
-        unsafe { ((number as usize * NODE_BYTES) as *mut Node).write(*node) };
+    #[cold]
+    fn escaped_string(&mut self, text: Text) -> Result<(), Problem> {
+        // The reader writes `?` for half of a surrogate pair, which Python keeps.
+        let bytes = Some(text.bytes()).filter(|bytes| !bytes.contains(&b'?')).ok_or(Problem::Unusual)?;
+        let copy = self.arena.copy(&bytes);
+        self.add(Tag::Str, bytes.len(), copy)
     }
-    first
+
+    #[inline(always)]
+    fn add(&mut self, tag: Tag, length: usize, value: u64) -> Result<(), Problem> {
+        self.pending.push([(length as u64) << TAG_BITS | tag as u64, value]);
+        Ok(())
+    }
+
+    /// Moves the nodes from `first` on, which are rows of `width`, to the arena column by column. Returns the
+    /// number of the first.
+    #[inline(always)]
+    fn store(&mut self, first: usize, width: usize) -> u64 {
+        let nodes = &self.pending[first..];
+        let number = self.arena.allocate((nodes.len() + 1) * NODE_BYTES).div_ceil(NODE_BYTES as u64);
+        for (index, node) in nodes.iter().enumerate() {
+            let place = number as usize + index % width * (nodes.len() / width) + index / width;
+            // SAFETY: the allocation has room for the nodes after its first aligned address.
+            unsafe { ((place * NODE_BYTES) as *mut Node).write(*node) };
+        }
+        self.pending.truncate(first);
+        number
+    }
 }
 
-fn repeats_a_key(entries: &[Node]) -> bool {
+fn float(text: &str) -> Result<f64, Problem> {
+    match text {
+        "+Infinity" | "+INF" | "-INF" => Err(Problem::Malformed),
+        _ => text.parse().map_err(|_| Problem::Unusual),
+    }
+}
+
+fn repeats_a_key(entries: &[[Node; 2]]) -> bool {
     // SAFETY: a key's node has the address and length of text in the document or the arena.
-    let keys = entries.iter().step_by(2).map(|key| unsafe { Memory::bytes(key[1], key[0] >> TAG_BITS) });
-    if entries.len() <= 32 {
-        return keys.clone().enumerate().any(|(at, key)| keys.clone().take(at).any(|earlier| earlier == key));
+    let key = |[key, _]: &[Node; 2]| unsafe { Memory::bytes(key[1], key[0] >> TAG_BITS) };
+    // Most keys differ in their length or their last byte, which a bit for each shows.
+    let mut seen = 0u128;
+    let may_repeat = entries.iter().map(key).any(|key| {
+        let bit = 1 << ((key.len() * 29 + usize::from(*key.last().unwrap_or(&0))) % 128);
+        seen ^= bit;
+        seen & bit == 0
+    });
+    match entries.len() {
+        _ if !may_repeat => false,
+        ..=16 => (1..entries.len()).any(|at| entries[..at].iter().any(|earlier| key(earlier) == key(&entries[at]))),
+        count => entries.iter().map(key).collect::<foldhash::HashSet<_>>().len() < count,
     }
-    keys.collect::<foldhash::HashSet<_>>().len() * 2 < entries.len()
 }
 
 fn write_string(text: &str, only_ascii: bool, out: &mut Vec<u8>) {

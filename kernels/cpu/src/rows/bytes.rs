@@ -1,8 +1,10 @@
 //! The operations of row code on runs of bytes. Each reads whole words or vectors, past the end of
-//! its bytes if need be, and calls Rust where that would reach into another page.
+//! its bytes if need be, but never into another page.
+
+use std::sync::LazyLock;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{ConstantData, InstBuilder, Value, types};
+use cranelift_codegen::ir::{InstBuilder, Value, types};
 use firesteel_ir::{ByteMask, Reg, SPILL_BYTES, Scan};
 
 use super::emit::{Emitter, FLAGS};
@@ -17,19 +19,22 @@ static NOTHING: Nothing = Nothing([0; 64]);
 
 impl Emitter<'_> {
     pub fn prefix(&mut self, from: Value, length: Value) -> Value {
-        let address = self.readable(from, length);
-        let crosses = self.crosses_page(address, 8);
+        // With a negative length this is eight, of the bytes of `NOTHING`.
+        let (address, eight) = (self.readable(from, length), self.int(8));
+        let (bytes, crosses) = (self.f.ins().umin(length, eight), self.crosses_page(address, 8));
         let masked_word = |emitter: &mut Self| {
-            let (masks, zero, eight) = (emitter.int(PREFIX_MASKS.as_ptr() as i64), emitter.int(0), emitter.int(8));
+            let masks = emitter.int(PREFIX_MASKS.as_ptr() as i64);
             let f = &mut emitter.f;
-            let bytes = f.ins().smax(length, zero);
-            let bytes = f.ins().umin(bytes, eight);
             let scaled = f.ins().ishl_imm_u(bytes, 3);
             let entry = f.ins().iadd(masks, scaled);
             let (word, mask) = (f.ins().load(types::I64, FLAGS, address, 0), f.ins().load(types::I64, FLAGS, entry, 0));
             f.ins().band(word, mask)
         };
-        self.rarely(crosses, masked_word, |emitter| emitter.call(runtime::prefix as *const (), &[from, length]))
+        self.rarely(crosses, masked_word, |emitter| {
+            let (word, unwanted) = emitter.load_ending(types::I64, address, bytes);
+            let bits = emitter.f.ins().ishl_imm_u(unwanted, 3);
+            emitter.f.ins().ushr(word, bits)
+        })
     }
 
     pub fn copy(&mut self, to: Value, from: Value, length: Reg, spills: bool) {
@@ -66,77 +71,90 @@ impl Emitter<'_> {
     pub fn scan(&mut self, scan: Scan, set: &ByteMask, from: Value, length: Value) -> Value {
         let (from, zero) = (self.readable(from, length), self.int(0));
         let length = self.f.ins().smax(length, zero);
-        let [offset, count] = [(); 2].map(|()| self.f.declare_var(types::I64));
-        [offset, count].into_iter().for_each(|variable| self.f.def_var(variable, zero));
-        let (top, after) = (self.block(), self.block());
-        self.continue_at(top);
-        let start = self.f.use_var(offset);
-        let (address, left) = (self.f.ins().iadd(from, start), self.f.ins().isub(length, start));
-        let bytes = self.vector_at(address, left);
-        let marks = self.marks(set, bytes);
-        let whole = self.int(VECTOR_BYTES);
-        let (step, one) = (self.f.ins().smin(left, whole), self.int(1));
-        let past_end = self.f.ins().ishl(one, step);
-        let step = match scan {
-            Scan::First => {
-                let stops = self.f.ins().bor(marks, past_end);
-                self.f.ins().ctz(stops)
-            }
-            Scan::Count => {
-                let inside = self.f.ins().iadd_imm_s(past_end, -1);
-                let members = self.f.ins().band(marks, inside);
-                let (found, before) = (self.f.ins().popcnt(members), self.f.use_var(count));
-                let total = self.f.ins().iadd(before, found);
-                self.f.def_var(count, total);
-                step
-            }
-        };
-        let next = self.f.ins().iadd(start, step);
-        self.f.def_var(offset, next);
-        let (is_whole, has_more) =
-            (self.f.ins().icmp(IntCC::Equal, step, whole), self.f.ins().icmp(IntCC::SignedGreaterThan, left, whole));
-        let goes_on = if scan == Scan::First { self.f.ins().band(is_whole, has_more) } else { has_more };
-        self.f.ins().brif(goes_on, top, &[], after, &[]);
+        // Most end in their first vector, which is kept out of the loop.
+        let (top, more, after) = (self.block(), self.block(), self.block());
+        let [offset, before, result] = [top, top, after].map(|block| self.f.append_block_param(block, types::I64));
+        let (found, goes_on) = self.scan_vector(scan, set, from, length);
+        let (whole, so_far) = (self.int(VECTOR_BYTES), if scan == Scan::First { zero } else { found });
+        self.f.ins().brif(goes_on, top, &[whole.into(), so_far.into()], after, &[found.into()]);
+        self.enter(top);
+        let (address, left) = (self.f.ins().iadd(from, offset), self.f.ins().isub(length, offset));
+        let (found, goes_on) = self.scan_vector(scan, set, address, left);
+        let total = self.f.ins().iadd(if scan == Scan::First { offset } else { before }, found);
+        self.f.ins().brif(goes_on, more, &[], after, &[total.into()]);
+        self.enter(more);
+        let next = self.f.ins().iadd_imm_s(offset, VECTOR_BYTES);
+        self.f.ins().jump(top, &[next.into(), if scan == Scan::First { zero } else { total }.into()]);
         self.enter(after);
-        self.f.use_var(if scan == Scan::First { offset } else { count })
+        result
     }
 
-    /// A vector that starts with the first `length` bytes at `address`, or is full of them.
-    fn vector_at(&mut self, address: Value, length: Value) -> Value {
-        let crosses = self.crosses_page(address, VECTOR_BYTES);
-        let in_place = |emitter: &mut Self| emitter.f.ins().load(types::I8X16, FLAGS, address, 0);
-        self.rarely(crosses, in_place, |emitter| {
-            let copy = emitter.call(runtime::vector_prefix as *const (), &[emitter.frame, address, length]);
-            emitter.f.ins().load(types::I8X16, FLAGS, copy, 0)
-        })
+    /// The scan of the first vector of `length` bytes, and whether it must go on to the next.
+    fn scan_vector(&mut self, scan: Scan, set: &ByteMask, address: Value, length: Value) -> (Value, Value) {
+        let (crosses, whole) = (self.crosses_page(address, VECTOR_BYTES), self.int(VECTOR_BYTES));
+        let bytes = self.f.ins().umin(length, whole);
+        let in_place = |emitter: &mut Self| {
+            let vector = emitter.f.ins().load(types::I8X16, FLAGS, address, 0);
+            emitter.marks(set, vector)
+        };
+        let marks = self.rarely(crosses, in_place, |emitter| {
+            let (vector, unwanted) = emitter.load_ending(types::I8X16, address, bytes);
+            let marks = emitter.marks(set, vector);
+            emitter.f.ins().ushr(marks, unwanted)
+        });
+        let f = &mut self.f;
+        if scan == Scan::First {
+            // With no mark this is 32.
+            let first = f.ins().ctz(marks);
+            let first = f.ins().uextend(types::I64, first);
+            let found = f.ins().umin(first, length);
+            return (found, f.ins().icmp(IntCC::UnsignedGreaterThan, found, whole));
+        }
+        let one = f.ins().iconst(types::I32, 1);
+        let past_end = f.ins().ishl(one, bytes);
+        let inside = f.ins().isub(past_end, one);
+        let members = f.ins().band(marks, inside);
+        let count = f.ins().popcnt(members);
+        (f.ins().uextend(types::I64, count), f.ins().icmp(IntCC::UnsignedGreaterThan, length, whole))
+    }
+
+    /// Near the end of a page: the load that ends with the `bytes` at `address`, and how many come before those.
+    fn load_ending(&mut self, of: types::Type, address: Value, bytes: Value) -> (Value, Value) {
+        let size = self.int(of.bytes().into());
+        let unwanted = self.f.ins().isub(size, bytes);
+        let start = self.f.ins().isub(address, unwanted);
+        (self.f.ins().load(of, FLAGS, start, 0), unwanted)
     }
 
     /// A bit for each of `bytes` that is in `set`.
     fn marks(&mut self, set: &ByteMask, bytes: Value) -> Value {
         let (inside, outside) = (set.ranges(), set.complement().ranges());
         let is_inverted = outside.len() < inside.len();
-        let mut found = self.all_bytes(0);
+        let mut found = None;
         for (first, last) in if is_inverted { outside } else { inside } {
             let within = if first == last {
                 let only = self.all_bytes(first);
                 self.f.ins().icmp(IntCC::Equal, bytes, only)
             } else {
-                // The range is moved to the bottom of the signed bytes.
-                let shift = self.all_bytes(0x80u8.wrapping_sub(first));
-                let bound = self.all_bytes((last - first).wrapping_add(0x81));
+                // The range is moved to the top of the signed bytes.
+                let shift = self.all_bytes(0x7Fu8.wrapping_sub(last));
                 let moved = self.f.ins().iadd(bytes, shift);
-                self.f.ins().icmp(IntCC::SignedGreaterThan, bound, moved)
+                let bound = self.all_bytes(0x7Eu8.wrapping_sub(last - first));
+                self.f.ins().icmp(IntCC::SignedGreaterThan, moved, bound)
             };
-            found = self.f.ins().bor(found, within);
+            found = Some(found.map_or(within, |earlier| self.f.ins().bor(earlier, within)));
         }
+        let found = found.unwrap_or_else(|| self.all_bytes(0));
         let marks = self.f.ins().vhigh_bits(types::I32, found);
-        let marks = self.f.ins().uextend(types::I64, marks);
-        if is_inverted { self.f.ins().bnot(marks) } else { marks }
+        if is_inverted { self.f.ins().bxor_imm_u(marks, 0xFFFF) } else { marks }
     }
 
+    /// Loaded where it is used. As a constant it would be moved out of loops, and then spilled.
     fn all_bytes(&mut self, byte: u8) -> Value {
-        let constant = self.f.func.dfg.constants.insert(ConstantData::from(&[byte; VECTOR_BYTES as usize][..]));
-        self.f.ins().vconst(types::I8X16, constant)
+        static VECTORS: LazyLock<[u128; 256]> =
+            LazyLock::new(|| std::array::from_fn(|byte| u128::MAX / 255 * byte as u128));
+        let table = self.int(VECTORS.as_ptr() as i64);
+        self.f.ins().load(types::I8X16, FLAGS.with_aligned(), table, i32::from(byte) * VECTOR_BYTES as i32)
     }
 
     /// An address whose first byte can be read.

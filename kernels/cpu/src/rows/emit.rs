@@ -23,6 +23,8 @@ pub(super) struct Emitter<'a> {
     pub literals: Vec<Option<u64>>,
     /// For an integer that is a small constant away from another value, that value and the constant.
     pub displaced: Vec<Option<(Value, i64)>>,
+    /// For a register that negates another, that one.
+    pub negations: Vec<Option<Reg>>,
     pub vars: Vec<Variable>,
     /// Accumulators of an aggregate without keys, which stay in registers until the code returns.
     pub totals: Vec<Total>,
@@ -57,6 +59,7 @@ pub(super) fn function(code: &Code, function: &mut Function, target: TargetFront
         row,
         regs,
         literals,
+        negations: vec![None; code.regs.len()],
         displaced: vec![None; code.regs.len()],
         vars,
         totals: Vec::new(),
@@ -172,7 +175,10 @@ impl Emitter<'_> {
     }
 
     fn branch(&mut self, condition: Reg, then: &[Statement], otherwise: &[Statement], tail: Option<&Statement>) {
-        self.branch_on(self.reg(condition), then, otherwise, tail);
+        match self.negations[condition.index()] {
+            Some(inverse) => self.branch_on(self.reg(inverse), otherwise, then, tail),
+            None => self.branch_on(self.reg(condition), then, otherwise, tail),
+        }
     }
 
     fn branch_on(&mut self, condition: Value, then: &[Statement], otherwise: &[Statement], tail: Option<&Statement>) {

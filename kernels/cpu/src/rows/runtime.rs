@@ -24,8 +24,6 @@ pub(super) struct Frame {
     pub record_bytes: u64,
     /// The row at which the code stopped.
     pub row: u64,
-    /// A copy of the last bytes of a page.
-    vector: [u8; 16],
     program: *const Program,
     pub stop: Option<Stop>,
 }
@@ -49,7 +47,6 @@ impl Frame {
             record_bytes: machine.groups.record_words() as u64 * 8,
             machine,
             row: 0,
-            vector: [0; 16],
             program,
             stop: None,
         }
@@ -98,15 +95,4 @@ pub(super) unsafe extern "C" fn copy(to: *mut u8, from: *const u8, length: u64) 
     // SAFETY: the program vouches for both ranges.
     unsafe { std::ptr::copy(from, to, length as usize) };
     0
-}
-
-pub(super) unsafe extern "C" fn prefix(from: u64, length: i64) -> u64 {
-    // SAFETY: the program vouches for the range.
-    unsafe { firesteel_ir::load_prefix(from, length) }
-}
-
-pub(super) unsafe extern "C" fn vector_prefix(frame: &mut Frame, from: *const u8, length: u64) -> *const u8 {
-    // SAFETY: the program vouches for the range.
-    unsafe { std::ptr::copy(from, frame.vector.as_mut_ptr(), frame.vector.len().min(length as usize)) };
-    frame.vector.as_ptr()
 }

@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData, Value, types};
 use firesteel_ir::{Binary, Context, Op, Reg, Type, Unary};
 
 use super::emit::{Emitter, FLAGS, machine_type};
@@ -13,6 +13,7 @@ use super::speculate::is_division;
 impl Emitter<'_> {
     pub fn define(&mut self, reg: Reg, op: &Op) {
         self.displaced[reg.index()] = None;
+        self.negations[reg.index()] = if let Op::Unary(Unary::Not, inner) = *op { Some(inner) } else { None };
         let value = match *op {
             Op::Literal(bits) => {
                 self.literals[reg.index()] = Some(bits);
@@ -82,6 +83,9 @@ impl Emitter<'_> {
             let wide = self.f.ins().uextend(types::I64, condition);
             let mask = self.f.ins().ineg(wide);
             let mask = self.reinterpret(types::F64, mask);
+            if self.is_float_zero(b) {
+                return self.f.ins().band(a, mask);
+            }
             let differing = self.f.ins().bxor(a, b);
             let change = self.f.ins().band(differing, mask);
             return self.f.ins().bxor(b, change);
@@ -89,11 +93,23 @@ impl Emitter<'_> {
         self.f.ins().select(condition, a, b)
     }
 
+    fn is_float_zero(&self, value: Value) -> bool {
+        matches!(self.instruction_of(value), Some(InstructionData::UnaryIeee64 { imm, .. }) if imm.bits() == 0)
+    }
+
+    fn instruction_of(&self, value: Value) -> Option<InstructionData> {
+        let graph = &self.f.func.dfg;
+        Some(graph.insts[graph.value_def(value).inst()?])
+    }
+
     pub fn reinterpret(&mut self, to: types::Type, value: Value) -> Value {
         self.f.ins().bitcast(to, MemFlagsData::new(), value)
     }
 
     fn unary(&mut self, op: Unary, of: Type, a: Value) -> Value {
+        if let Some((condition, [x, y])) = self.comparison(a).filter(|_| op == Unary::Not) {
+            return self.f.ins().icmp(condition.complement(), x, y);
+        }
         let ins = self.f.ins();
         match op {
             Unary::Not if of == Type::Bool => ins.bxor_imm_u(a, 1),
@@ -117,6 +133,12 @@ impl Emitter<'_> {
             Unary::TrailingZeros => ins.ctz(a),
             Unary::CountOnes => ins.popcnt(a),
         }
+    }
+
+    /// The comparison of integers that makes `value`. A branch or select takes one as it is, but not its negation.
+    fn comparison(&self, value: Value) -> Option<(IntCC, [Value; 2])> {
+        let InstructionData::IntCompare { cond, args, .. } = self.instruction_of(value)? else { return None };
+        Some((cond, args))
     }
 
     fn float_binary(&mut self, op: Binary, a: Value, b: Value) -> Value {

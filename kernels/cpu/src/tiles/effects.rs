@@ -9,8 +9,6 @@ use super::{BLOCK, Mask, Step, TILE, Work};
 
 /// From this size a table no longer fits the second-level cache, and lookups are prefetched.
 const PREFETCHED_BYTES: usize = 512 << 10;
-/// Independent sums, enough to hide the latency of a float addition.
-const PARTIAL_SUMS: usize = 16;
 
 impl Tile<'_> {
     #[inline(always)]
@@ -20,7 +18,7 @@ impl Tile<'_> {
         // SAFETY: see `Tile`; the addresses are those that the program gives for active rows.
         unsafe {
             match step.work {
-                Work::Reduce { fold, word, small } => self.reduce(fold, word_of(word), operand(1), small),
+                Work::Reduce { fold, word, small } => self.reduce(fold, word_of(word), operand(1), step.mask, small),
                 Work::ReduceCount(fold, word) => {
                     let count = self.count(step.mask);
                     let folded = match fold {
@@ -46,45 +44,6 @@ impl Tile<'_> {
                 _ => unreachable!("not an effect"),
             }
         }
-    }
-
-    #[inline(always)]
-    unsafe fn reduce(&self, fold: Fold, address: u64, value: Place, small: bool) {
-        macro_rules! folded {
-            (|$total:ident, $lane:ident| $combine:expr) => {{
-                let mut $total = 0u64;
-                for block in 0..self.blocks {
-                    for &$lane in value.lanes(block) {
-                        $total = $combine;
-                    }
-                }
-                $total
-            }};
-        }
-        let total = match fold {
-            Fold::Add if value.of == Type::Float => {
-                let mut sums = [0.0; PARTIAL_SUMS];
-                for block in 0..self.blocks {
-                    for lanes in value.lanes(block).as_chunks::<PARTIAL_SUMS>().0 {
-                        for (sum, lane) in sums.iter_mut().zip(lanes) {
-                            *sum += f64::from_bits(*lane);
-                        }
-                    }
-                }
-                sums.iter().sum::<f64>().to_bits()
-            }
-            Fold::AddWide if !small && folded!(|excess, lane| excess | lane.wrapping_add(1 << 51)) >> 52 != 0 => {
-                // SAFETY: the caller passes a record's word.
-                return (0..self.blocks * BLOCK)
-                    .for_each(|row| unsafe { accumulate(fold, Type::Int, address, value.word(row)) });
-            }
-            Fold::Add | Fold::AddWide => folded!(|total, lane| total.wrapping_add(lane)),
-            Fold::MaxUnsigned => folded!(|total, lane| total.max(lane)),
-            Fold::Or => folded!(|total, lane| total | lane),
-            Fold::Xor => folded!(|total, lane| total ^ lane),
-        };
-        // SAFETY: as above.
-        unsafe { accumulate(fold, value.of, address, total) };
     }
 
     #[inline(never)]

@@ -43,6 +43,11 @@ impl Place {
         unsafe { self.start.add(block * self.step).write(bits) }
     }
 
+    #[inline(always)]
+    pub fn starting_at(self, block: usize) -> Place {
+        Place { start: self.start.wrapping_add(block * self.step), ..self }
+    }
+
     /// For a value that is not a boolean.
     #[inline(always)]
     pub fn rows(self) -> Rows {
@@ -224,7 +229,7 @@ pub(super) fn select(out: Place, condition: Place, a: Place, b: Place, blocks: u
 }
 
 #[inline(always)]
-fn blend(out: &mut Lanes, bits: u64, a: &Lanes, b: &Lanes) {
+pub(super) fn blend(out: &mut Lanes, bits: u64, a: &Lanes, b: &Lanes) {
     for lane in 0..BLOCK {
         let chosen = ((bits >> lane) & 1).wrapping_neg();
         out[lane] = a[lane] & chosen | b[lane] & !chosen;

@@ -177,14 +177,23 @@ impl Lowering<'_> {
         let covered = self.lookup.filter(|(found, _)| *found == record).map(|(_, rows)| rows);
         // Zero is the identity of every fold.
         let zero = self.zero(self.values[value].of);
-        let masked = mask.filter(|_| covered != Some(mask)).map_or(value, |mask| self.select(mask, value, zero));
         let (work, operands, mask) = if covered.is_some() {
+            let masked = mask.filter(|_| covered != Some(mask)).map_or(value, |mask| self.select(mask, value, zero));
             (Work::FoldGroups(fold, word), vec![masked], None)
         } else {
             let record = self.id(record).filter(|record| self.values[*record].uniform)?;
             match self.counted_rows(value, mask) {
                 Some(rows) => (Work::ReduceCount(fold, word), vec![record], rows),
-                None => (Work::Reduce { fold, word, small: self.bounds[value].fits(52) }, vec![record, masked], None),
+                None => {
+                    let step = &self.steps[self.made_by[value]];
+                    let (value, mask) = match step.operands[..] {
+                        [condition, chosen, other] if step.work == Work::Select && other == zero => {
+                            (chosen, Some(self.both(mask, condition)))
+                        }
+                        _ => (value, mask),
+                    };
+                    (Work::Reduce { fold, word, small: self.bounds[value].fits(52) }, vec![record, value], mask)
+                }
             }
         };
         self.effects.push(Step::new(Vec::new(), work, operands, mask));

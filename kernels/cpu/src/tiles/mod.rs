@@ -8,6 +8,7 @@ mod estimates;
 mod lanes;
 mod lower;
 mod prefetch;
+mod reduce;
 mod run;
 
 use firesteel_ir::{Address, Binary, Element, Fold, MathFunction, Op, OutputId, Program, Type, Unary};

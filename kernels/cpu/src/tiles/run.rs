@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fearless_simd::{Level, dispatch};
 use firesteel_ir::{
-    Context, Element, Halt, Machine, MathFunction, Op, Program, Stop, Type, interpret, load, load_prefix,
+    Context, Element, Halt, Machine, MathFunction, Op, Program, Stop, Type, Unary, interpret, load, load_prefix,
 };
 
 use super::estimates::Estimate;
@@ -67,7 +67,10 @@ impl Tiles {
             }
             _ => None,
         });
-        tile.prefetcher = Prefetcher::new(columns.collect(), self.steps.len());
+        // A square root is slow enough to hide a fetch behind each of its blocks.
+        let turns =
+            self.steps.iter().map(|step| if step.work == Work::Unary(Unary::Sqrt) { 1 + TILE_BLOCKS } else { 1 });
+        tile.prefetcher = Prefetcher::new(columns.collect(), turns.sum());
         let mut row = rows.start;
         while row < rows.end {
             // Rows outside whole blocks are interpreted, as is a tile that was given up.
@@ -149,6 +152,12 @@ impl Tile<'_> {
                     for (lane, out) in out.lanes_mut(block).iter_mut().enumerate() {
                         *out = first + lane as u64;
                     }
+                }
+            }
+            Work::Unary(Unary::Sqrt) => {
+                for block in blocks {
+                    self.prefetcher.turn();
+                    lanes::unary(Unary::Sqrt, out.starting_at(block), a.starting_at(block), 1);
                 }
             }
             Work::Unary(op) => lanes::unary(op, out, a, self.blocks),
@@ -266,7 +275,7 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
-    fn mask_bits(&self, mask: Mask, block: usize) -> u64 {
+    pub fn mask_bits(&self, mask: Mask, block: usize) -> u64 {
         mask.map_or(u64::MAX, |id| self.places[id].bits(block))
     }
 

@@ -5,6 +5,7 @@ mod knowledge;
 mod refold;
 
 use crate::Program;
+pub(crate) use refold::rebuild_into;
 
 /// Each round can expose more to the next; almost all is found in the first two.
 const ROUNDS: usize = 3;

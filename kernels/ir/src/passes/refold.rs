@@ -61,28 +61,21 @@ pub(super) fn rebuild(old: &Program, facts: Facts) -> Program {
         state.code.outputs.clone_from(&old.code.outputs);
         state.code.state_words = old.code.state_words;
     }
-    let code = &old.code;
-    let mut rebuilder = Rebuilder {
-        b: &b,
-        old,
-        facts,
-        regs: vec![Reg(u32::MAX); code.regs.len()],
-        vars: vec![None; code.vars.len()],
-        known: Knowledge::default(),
-        labels: vec![Label(u32::MAX); code.labels as usize],
-    };
-    for (reg, op) in &code.invariants {
-        let op = match op {
-            Op::Constant(index) => Op::Constant(crate::builder::push(
-                &mut b.0.borrow_mut().constants,
-                old.constants[*index as usize].clone(),
-            )),
-            other => other.clone(),
-        };
-        rebuilder.regs[reg.index()] = b.op(op, code.type_of(*reg));
-    }
-    rebuilder.statements(&code.body);
+    Rebuilder::run(&b, old, facts, &|_| None);
     b.into_program()
+}
+
+/// Builds `old` where `b` stands, with the invariants that `given` replaces, and returns what `results` have become.
+pub(crate) fn rebuild_into(
+    b: &Builder,
+    old: &Program,
+    given: &dyn Fn(&Op) -> Option<Reg>,
+    results: &[Reg],
+) -> Vec<Reg> {
+    let rebuilder = Rebuilder::run(b, old, Facts::of(&old.code), given);
+    // With these inputs, the code may always leave before its results are made.
+    let result = |reg: &Reg| if b.has_jumped() { b.zero(old.code.type_of(*reg)) } else { rebuilder.reg(*reg) };
+    results.iter().map(result).collect()
 }
 
 struct Rebuilder<'a> {
@@ -96,7 +89,22 @@ struct Rebuilder<'a> {
     labels: Vec<Label>,
 }
 
-impl Rebuilder<'_> {
+impl<'a> Rebuilder<'a> {
+    fn run(b: &'a Builder, old: &'a Program, facts: Facts, given: &dyn Fn(&Op) -> Option<Reg>) -> Rebuilder<'a> {
+        let code = &old.code;
+        let mut regs = vec![Reg(u32::MAX); code.regs.len()];
+        for (reg, op) in &code.invariants {
+            regs[reg.index()] = given(op).unwrap_or_else(|| match op {
+                Op::Constant(index) => b.shared_constant(old.constants[*index as usize].clone()),
+                other => b.op(other.clone(), code.type_of(*reg)),
+            });
+        }
+        let (vars, labels) = (vec![None; code.vars.len()], vec![Label(u32::MAX); code.labels as usize]);
+        let mut rebuilder = Rebuilder { b, old, facts, regs, vars, known: Knowledge::default(), labels };
+        rebuilder.statements(&code.body);
+        rebuilder
+    }
+
     fn statements(&mut self, statements: &[Statement]) {
         for statement in statements {
             if self.b.has_jumped() {
@@ -194,7 +202,7 @@ impl Rebuilder<'_> {
     }
 
     fn assume(&mut self, condition: Reg, value: bool) {
-        self.known.assume(condition, value, |reg| self.b.logic_of(reg));
+        self.known.assume(condition, value, |reg| self.b.origin(reg));
     }
 
     /// Fills and ends the scope that was just begun.

@@ -11,6 +11,7 @@ mod search;
 mod set;
 
 pub use build::{Joiner, concat, join, pad, repeat, replace, reverse_bytes, reverse_chars, split};
+pub(crate) use bytes::HIGH_BITS;
 pub use bytes::{ByteSet, choose_bytes, is_ascii, slice_between, slice_from, word_of};
 pub use case::{Case, capitalize_ascii_runs, change_ascii_case, change_case};
 pub use chars::{

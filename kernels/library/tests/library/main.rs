@@ -1,6 +1,7 @@
 //! Holds the library's IR to Rust's standard library, `fancy-regex` and `jiff`, on seeded random input.
 
 mod calendar;
+mod integers;
 mod numbers;
 mod regex;
 mod text;

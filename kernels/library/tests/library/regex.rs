@@ -7,13 +7,30 @@ use crate::{check, random_text, str_of};
 
 /// A pattern that means the same in Python and in `fancy-regex`, but for `$`. No repeated part can be empty.
 fn random_pattern(random: &mut fastrand::Rng) -> String {
-    const SETS: [&str; 10] = ["a", "b", "é", "[ab]", "[^a]", r"\d", "[aé]", ".", r"[^\n1]", "(?:ab|1)"];
+    const SETS: [&str; 16] = [
+        "a",
+        "b",
+        "é",
+        "[ab]",
+        "[^a]",
+        r"\d",
+        "[aé]",
+        ".",
+        r"[^\n1]",
+        r"\w",
+        r"\S",
+        "(?:ab|1)",
+        "(?:(a)|ab|(b))",
+        "(?:a(b)?)",
+        r"(?:\d+ )",
+        r"(?:a\b| )",
+    ];
     const REPEATS: [&str; 11] = ["", "", "", "+", "*", "?", "{2}", "{1,3}", "+?", "*?", "++"];
     let piece = |random: &mut fastrand::Rng| {
         let piece = format!("{}{}", random.choice(SETS).unwrap(), random.choice(REPEATS).unwrap());
         if random.u8(..4) == 0 { format!("({piece})") } else { piece }
     };
-    let pieces: String = (0..random.usize(1..4)).map(|_| piece(random)).collect();
+    let pieces: String = (0..random.usize(1..5)).map(|_| piece(random)).collect();
     format!("{}{pieces}{}", random.choice(["", "", "", "^", r"\b"]).unwrap(), random.choice(["", "", "$"]).unwrap())
 }
 
@@ -31,14 +48,15 @@ fn matches(reference: &[fancy_regex::Regex; 2], text: &str) -> Vec<Vec<Option<Ra
 #[test]
 fn every_way_of_matching_agrees_with_a_backtracking_engine() {
     let mut random = fastrand::Rng::with_seed(3);
-    for round in 0..150 {
+    for round in 0..400 {
         let pattern = random_pattern(&mut random);
         let regex = Regex::python(&pattern, 0, Python { minor: 13 }).unwrap();
         let plain = pattern.replace('$', r"(?=\n?\z)");
         let reference =
             [plain.clone(), format!(r"{plain}(?!\G)")].map(|pattern| fancy_regex::Regex::new(&pattern).unwrap());
         let letters = if round % 2 == 0 { "aaab1 \n" } else { "aaab1 \né٣" };
-        let rows: Vec<_> = (0..30).map(|_| [random_text(&mut random, letters, 12)]).collect();
+        let rows: Vec<_> =
+            (0..30).map(|_| [random_text(&mut random, letters, if round % 5 == 0 { 60 } else { 12 })]).collect();
 
         check(
             &pattern,

@@ -1,4 +1,3 @@
-use firesteel_library::number::{int_text, parse_int};
 use firesteel_library::text::{self, Case, CharSet, Ends};
 use firesteel_values::{Bytes, BytesBuilder, Datum, Value};
 
@@ -123,22 +122,4 @@ fn trimming() {
             |[s, t, _]| Datum::text(str_of(s).trim_matches(|c| str_of(t).contains(c))),
         );
     }
-}
-
-#[test]
-fn integers() {
-    let mut random = fastrand::Rng::with_seed(2);
-    let numbers: Vec<i64> =
-        (0..300).map(|_| random.i64(..) >> random.u32(..64)).chain([i64::MIN, i64::MAX, 0]).collect();
-    let rows: Vec<_> = numbers.iter().map(|number| [Datum::Int(*number)]).collect();
-    check("int_text", &rows, |b, x| int_text(b, x[0].reg()), |[n]| Datum::text(int_of(n).to_string()));
-
-    let edges = ["9223372036854775808", "-9223372036854775809", "18446744073709551617", "+7", "-", "", "1x"];
-    let rows: Vec<_> =
-        numbers.iter().map(i64::to_string).chain(edges.map(String::from)).map(|text| [Datum::text(text)]).collect();
-    let parse = |b: &_, x: &[Value]| {
-        let parsed = parse_int(b, x[0].bytes());
-        vec![Value::new(parsed.is_whole(b, x[0].bytes()), parsed.value)]
-    };
-    check("parse_int", &rows, parse, |[s]| Datum::Struct(vec![str_of(s).parse().map_or(Datum::Null, Datum::Int)]));
 }

@@ -5,8 +5,8 @@ use fastrand::Rng;
 use firesteel_cpu::{Backend, Executable};
 use firesteel_gpu::{Api, DeviceKernel};
 use firesteel_ir::{
-    Binary, Builder, Detail, Element, Fault, Fold, Groups, Halt, Label, Machine, MathFunction, Program, Reg, Type,
-    Unary, Var,
+    Binary, Builder, ByteMask, Detail, Element, Fault, Fold, Groups, Halt, Label, Machine, MathFunction, Program, Reg,
+    Scan, Type, Unary, Var,
 };
 use firesteel_values::{BoundColumn, Params, Shape};
 
@@ -54,6 +54,13 @@ impl Generator<'_> {
             5 => b.select(self.value(Type::Bool, depth - 1), self.value(of, depth - 1), self.value(of, depth - 1)),
             6 if of != Type::Int && !self.routines => self.read(of, b.row()),
             6 if of == Type::Float => b.math(&HYPOT, self.value(of, depth - 1), self.value(of, depth - 1)),
+            6 if of == Type::Int && self.loops => {
+                let set = ByteMask(
+                    [(); 4].map(|()| (self.rng.u64(..) >> 60 << self.rng.u32(..60)) ^ -self.rng.i64(0..2) as u64),
+                );
+                let (from, length) = (b.add(self.columns[7], b.mul(b.row(), 7)), b.rem(self.value(of, depth - 1), 70));
+                b.scan(if self.rng.bool() { Scan::First } else { Scan::Count }, set, from, length)
+            }
             6 if of == Type::Int => {
                 b.prefix(b.add(self.columns[7], b.mul(b.row(), 7)), b.rem(self.value(of, depth - 1), 12))
             }
@@ -117,6 +124,14 @@ impl Generator<'_> {
                     b.set(self.vars[Type::Int as usize], b.load(cell));
                     self.inside(label, depth);
                 }),
+                7 if self.loops => {
+                    let (start, total) = (b.and(self.value(Type::Int, 1), 255), self.vars[Type::Int as usize]);
+                    b.for_range(start, b.add(start, b.rem(self.value(Type::Int, 1), 12)), |index, label| {
+                        let item = self.read(Type::Int, b.add(index, b.and(b.row(), 255)));
+                        b.again_if(b.eq(b.and(item, 7), 0), label);
+                        b.set(total, b.add(b.mul(total, 3), item));
+                    })
+                }
                 _ => b.block(|label| self.inside(label, depth)),
             }
         }
@@ -135,7 +150,7 @@ impl Generator<'_> {
                 b.append(b.output(element), self.result(element.loads_as()));
             }
         }
-        b.append_bytes(b.output(Element::U8), b.add(self.columns[1], b.row()), b.and(self.value(Type::Int, 1), 15));
+        b.append_bytes(b.output(Element::U8), b.add(self.columns[1], b.row()), b.and(self.value(Type::Int, 1), 47));
         let record = b.group((0..key_words).map(|_| self.value(Type::Int, 1)).collect());
         for (word, fold) in (key_words as u32..).zip([Fold::Add, Fold::MaxUnsigned, Fold::Or, Fold::Xor, Fold::AddWide])
         {
@@ -153,7 +168,7 @@ impl Generator<'_> {
     }
 }
 
-fn program(seed: u64, key_words: usize, routines: bool) -> Program {
+fn build(seed: u64, key_words: usize, routines: bool) -> Builder {
     let b = Builder::default();
     let columns = ELEMENTS.map(|_| b.param()).to_vec();
     let vars = TYPES.map(|of| b.var(b.zero(of))).to_vec();
@@ -171,7 +186,7 @@ fn program(seed: u64, key_words: usize, routines: bool) -> Program {
         generator.statements(2);
         generator.effects(key_words);
     });
-    b.finish().unwrap()
+    b
 }
 
 /// Edge values, or for some seeds only small ones, which take the quick paths.
@@ -211,7 +226,7 @@ impl Trial {
         };
         let columns = ELEMENTS.map(|element| bind(column(&mut rng, element)).unwrap());
         let key_words = [0, 0, 1, 2, 3, 5][rng.usize(0..6)];
-        Trial { columns, key_words, program: program(seed, key_words, routines) }
+        Trial { columns, key_words, program: build(seed, key_words, routines).finish().unwrap() }
     }
 
     fn run<E>(&self, run: impl FnOnce(&mut Machine) -> Result<(), E>) -> Result<Finished, E> {
@@ -242,6 +257,24 @@ fn every_cpu_back_end_agrees_with_the_interpreter() {
         }
     }
     assert!((1..SEEDS / 2).contains(&failures), "{failures} programs failed, so one outcome is hardly tested");
+}
+
+#[test]
+fn simplifying_a_program_keeps_its_meaning() {
+    for seed in 0..SEEDS {
+        let simple = Trial::new(seed, true);
+        let built = Trial { program: build(seed, simple.key_words, true).into_program(), ..Trial::new(seed, true) };
+        let (found, mut expected) = (simple.on_cpu(Backend::Interpreter, 0), built.on_cpu(Backend::Interpreter, 0));
+        // Bits that are all true may be left out.
+        if let (Ok(found), Ok(expected), Element::Bit) = (&found, &mut expected, built.program.code.outputs[0]) {
+            let (words, length) = &expected.outputs[0];
+            if found.outputs[0].1 == 0 && words.iter().map(|word| word.count_ones() as usize).sum::<usize>() == *length
+            {
+                expected.outputs[0] = Default::default();
+            }
+        }
+        assert!(found == expected, "seed {seed}:\n{}\nbecame\n{}", built.program, simple.program);
+    }
 }
 
 /// A device gives the interpreter's results, and declines exactly the batches that fail.
