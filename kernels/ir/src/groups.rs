@@ -2,14 +2,17 @@
 
 /// Records of key words followed by state words, in order of first sight.
 ///
-/// Compiled code probes the table itself through the first three fields, and calls
+/// Compiled code probes the table itself through the first four fields, and calls
 /// [`Groups::find`] only on a miss.
 #[repr(C)]
 pub struct Groups {
-    /// The address of a power of two of `u32`s: zero, or one more than a record's index.
+    /// The address of a power of two of `u32`s. One in use has one more than a record's index in the
+    /// bits that number the slots, and above those a tag from the key's hash. The others are zero.
     pub slots_address: u64,
     /// A hash shifted right by this is its first slot.
     pub shift: u64,
+    /// The bits of a slot that are not its tag.
+    pub index_mask: u64,
     pub records_address: u64,
     slots: Vec<u32>,
     records: Vec<u64>,
@@ -31,6 +34,7 @@ impl Groups {
         let mut groups = Groups {
             slots_address: 0,
             shift: 0,
+            index_mask: 0,
             records_address: 0,
             slots: Vec::new(),
             records: Vec::new(),
@@ -57,7 +61,7 @@ impl Groups {
         assert_eq!(key.len(), self.key_words, "words of a key");
         let hash = key.iter().copied().fold(0, Groups::mix);
         // SAFETY: the view is fresh.
-        unsafe { self.view().get(hash, key) }.unwrap_or_else(|slot| self.insert(slot, key))
+        unsafe { self.view().get(hash, key) }.unwrap_or_else(|slot| self.insert(slot, hash, key))
     }
 
     #[inline(always)]
@@ -66,19 +70,20 @@ impl Groups {
         GroupsView {
             slots: self.slots.as_ptr(),
             shift: self.shift,
+            index_mask: self.index_mask as u32,
             before_records: self.records_address.wrapping_sub(record_bytes),
             record_bytes,
         }
     }
 
     /// Adds a record for a key that a view did not find, at the slot which that gave.
-    pub fn insert(&mut self, slot: usize, key: &[u64]) -> u64 {
+    pub fn insert(&mut self, slot: usize, hash: u64, key: &[u64]) -> u64 {
         let start = self.records.len();
-        self.records.extend_from_slice(key);
-        self.records.resize(start + self.record_words, 0);
+        // For so few words, a loop is faster than the calls that copying and zeroing would make.
+        self.records.extend((0..self.record_words).map(|word| key.get(word).copied().unwrap_or(0)));
         self.records_address = self.records.as_mut_ptr() as u64;
         self.count += 1;
-        self.slots[slot] = u32::try_from(self.count).unwrap_or_else(|_| crate::Stop::OutOfMemory.raise());
+        self.slots[slot] = self.view().tag(hash) | self.count as u32;
         let slots_per_record = if self.slots.len() < SPARSE_SLOTS { 32 } else { 2 };
         if self.key_words > 0 && self.count * slots_per_record > self.slots.len() {
             self.rebuild_slots(self.slots.len() * 4);
@@ -87,14 +92,17 @@ impl Groups {
     }
 
     fn rebuild_slots(&mut self, size: usize) {
+        self.index_mask = u32::try_from(size - 1).unwrap_or_else(|_| crate::Stop::OutOfMemory.raise()).into();
         self.slots = vec![0; size];
         self.shift = u64::from(64 - size.trailing_zeros());
+        let view = self.view();
         for (index, record) in self.records.chunks_exact(self.record_words).enumerate() {
-            let mut slot = (record[..self.key_words].iter().copied().fold(0, Groups::mix) >> self.shift) as usize;
+            let hash = record[..self.key_words].iter().copied().fold(0, Groups::mix);
+            let mut slot = (hash >> self.shift) as usize;
             while self.slots[slot] != 0 {
                 slot = (slot + 1) & (size - 1);
             }
-            self.slots[slot] = index as u32 + 1;
+            self.slots[slot] = view.tag(hash) | (index as u32 + 1);
         }
         self.slots_address = self.slots.as_ptr() as u64;
     }
@@ -127,6 +135,7 @@ impl Groups {
 pub struct GroupsView {
     slots: *const u32,
     shift: u64,
+    index_mask: u32,
     /// Where a record of index -1 would be.
     before_records: u64,
     record_bytes: u64,
@@ -138,14 +147,14 @@ impl GroupsView {
         self.slots.wrapping_add((hash >> self.shift) as usize)
     }
 
-    /// The record in a hash's first slot.
+    /// The first record with a hash's tag, which is nearly always that of its key. It reads no record.
     ///
     /// # Safety
     /// The table has not changed.
     #[inline(always)]
-    pub unsafe fn first_record(self, hash: u64) -> Option<u64> {
-        // SAFETY: a hash shifted by the table's own shift is one of its slots.
-        self.record(unsafe { self.first_slot(hash).read() })
+    pub unsafe fn likely_record(self, hash: u64) -> Option<u64> {
+        // SAFETY: as the caller vouches.
+        unsafe { self.probe(hash, |_| true) }.ok()
     }
 
     /// The address of the key's record, or else the free slot where it belongs.
@@ -154,24 +163,34 @@ impl GroupsView {
     /// The table has not changed, and `key` has its number of words.
     #[inline(always)]
     pub unsafe fn get(self, hash: u64, key: &[u64]) -> Result<u64, usize> {
-        let mut slot = hash >> self.shift;
-        loop {
-            // SAFETY: the slot is below their count, and one in use names a record, which starts with a key.
-            unsafe {
-                let record = self.record(self.slots.add(slot as usize).read()).ok_or(slot as usize)?;
-                if (0..key.len())
-                    .fold(0, |differing, word| differing | ((record as *const u64).add(word).read() ^ key[word]))
-                    == 0
-                {
-                    return Ok(record);
-                }
-            }
-            slot = (slot + 1) & (u64::MAX >> self.shift);
-        }
+        // SAFETY: a record starts with a key.
+        let word_of = |record: u64, word: usize| unsafe { (record as *const u64).add(word).read() };
+        let has_key =
+            |record| (0..key.len()).fold(0, |differing, word| differing | (word_of(record, word) ^ key[word])) == 0;
+        // SAFETY: as the caller vouches.
+        unsafe { self.probe(hash, has_key) }
     }
 
     #[inline(always)]
-    fn record(self, entry: u32) -> Option<u64> {
-        (entry != 0).then(|| self.before_records.wrapping_add(u64::from(entry) * self.record_bytes))
+    unsafe fn probe(self, hash: u64, is_wanted: impl Fn(u64) -> bool) -> Result<u64, usize> {
+        let (mut slot, tag) = ((hash >> self.shift) as usize, self.tag(hash));
+        loop {
+            // SAFETY: the table has not changed, so the slot is below their count.
+            let entry = unsafe { self.slots.add(slot).read() };
+            if entry == 0 {
+                return Err(slot);
+            }
+            let record = self.before_records.wrapping_add(u64::from(entry ^ tag) * self.record_bytes);
+            if entry ^ tag <= self.index_mask && is_wanted(record) {
+                return Ok(record);
+            }
+            slot = (slot + 1) & self.index_mask as usize;
+        }
+    }
+
+    /// The hash's bits just below those that choose its slot.
+    #[inline(always)]
+    fn tag(self, hash: u64) -> u32 {
+        ((hash >> 32) * (u64::from(self.index_mask) + 1)) as u32
     }
 }

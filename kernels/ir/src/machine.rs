@@ -25,7 +25,8 @@ pub struct Memory {
     pub kept: Arena,
     /// Where a routine writes bytes before it knows how many.
     pub draft: Vec<u8>,
-    interned: HashTable<(u64, u64)>,
+    /// The address, length and hash of each.
+    interned: HashTable<(u64, u64, u64)>,
     hasher: foldhash::fast::FixedState,
 }
 
@@ -91,11 +92,15 @@ impl Memory {
     /// The address of a kept copy of `bytes`, the same for equal bytes, and their hash, which is
     /// the same in every machine of this process.
     pub fn intern(&mut self, bytes: &[u8]) -> (u64, u64) {
+        let hash = self.hasher.hash_one(bytes);
         // SAFETY: each entry is a range of `kept`, which is never reset.
-        let held = |&(address, length): &(u64, u64)| unsafe { Memory::bytes(address, length) };
-        let (hasher, hash) = (&self.hasher, self.hasher.hash_one(bytes));
-        let entry = self.interned.entry(hash, |entry| held(entry) == bytes, |entry| hasher.hash_one(held(entry)));
-        (entry.or_insert_with(|| (self.kept.copy(bytes), bytes.len() as u64)).get().0, hash)
+        let is_same = |&(address, length, _): &(u64, u64, u64)| unsafe { Memory::bytes(address, length) } == bytes;
+        if let Some((address, ..)) = self.interned.find(hash, is_same) {
+            return (*address, hash);
+        }
+        let address = self.kept.copy(bytes);
+        self.interned.insert_unique(hash, (address, bytes.len() as u64, hash), |(.., hash)| *hash);
+        (address, hash)
     }
 }
 

@@ -1,8 +1,8 @@
 //! The one memory limit, and how it is shared out.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use datafusion_execution::memory_pool::{GreedyMemoryPool, MemoryPool, PeakRecordingPool};
 use firesteel_types::{Error, ErrorClass};
 
 /// Used where the machine's memory cannot be read.
@@ -27,8 +27,58 @@ pub(crate) fn cache_share(limit: usize) -> usize {
     limit / 2
 }
 
-pub(crate) fn pool(bytes: usize) -> Arc<dyn MemoryPool> {
-    Arc::new(PeakRecordingPool::new(Arc::new(GreedyMemoryPool::new(bytes))))
+/// Counts the memory that a query's operators hold.
+pub(crate) struct Pool {
+    room: usize,
+    reserved: AtomicUsize,
+    peak: AtomicUsize,
+}
+
+/// Bytes of a pool, which are given back when it is dropped.
+pub(crate) struct Reservation {
+    pool: Arc<Pool>,
+    bytes: AtomicUsize,
+}
+
+impl Pool {
+    pub fn new(room: usize) -> Arc<Pool> {
+        Arc::new(Pool { room, reserved: 0.into(), peak: 0.into() })
+    }
+
+    /// For memory that is needed whether or not there is room.
+    pub fn reserve(self: &Arc<Pool>, bytes: usize) -> Reservation {
+        let reservation = Reservation { pool: self.clone(), bytes: 0.into() };
+        reservation.resize(bytes);
+        reservation
+    }
+
+    /// None if there is no room.
+    pub fn try_reserve(self: &Arc<Pool>, bytes: usize) -> Option<Reservation> {
+        (self.reserved() + bytes <= self.room).then(|| self.reserve(bytes))
+    }
+
+    pub fn reserved(&self) -> usize {
+        self.reserved.load(Ordering::Relaxed)
+    }
+
+    pub fn peak(&self) -> usize {
+        self.peak.load(Ordering::Relaxed)
+    }
+}
+
+impl Reservation {
+    pub fn resize(&self, bytes: usize) {
+        // Atomic addition wraps, so this also subtracts.
+        let change = bytes.wrapping_sub(self.bytes.swap(bytes, Ordering::Relaxed));
+        let reserved = self.pool.reserved.fetch_add(change, Ordering::Relaxed).wrapping_add(change);
+        self.pool.peak.fetch_max(reserved, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
 }
 
 /// The error for what cannot be spilled; `what` names the operator.

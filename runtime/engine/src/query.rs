@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow::array::RecordBatch;
-use datafusion_execution::memory_pool::{MemoryPool, PeakRecordingPool};
 use firesteel_ir::Machine;
 use firesteel_optimizer::optimize;
 use firesteel_plan::Plan;
 use firesteel_types::{Batches, Config, Error, Result};
 
+use crate::memory::Pool;
 use crate::report::Recorder;
 use crate::{Engine, Report, memory};
 
@@ -22,14 +22,14 @@ struct Shared {
     config: Config,
     interrupt: Arc<AtomicBool>,
     memory_limit: usize,
-    pool: Arc<dyn MemoryPool>,
+    pool: Arc<Pool>,
     recorder: Recorder,
 }
 
 impl Query {
     pub(crate) fn new(engine: Engine, config: Config) -> Query {
         let memory_limit = config.memory().unwrap_or_else(memory::default_limit);
-        let pool = memory::pool(memory_limit - engine.caches.shrink_to(memory::cache_share(memory_limit)));
+        let pool = Pool::new(memory_limit - engine.caches.shrink_to(memory::cache_share(memory_limit)));
         Query(Arc::new(Shared {
             engine,
             config,
@@ -89,12 +89,12 @@ impl Query {
     }
 
     /// What operators reserve their memory from: the limit, less what is cached.
-    pub(crate) fn pool(&self) -> &Arc<dyn MemoryPool> {
+    pub(crate) fn pool(&self) -> &Arc<Pool> {
         &self.0.pool
     }
 
     pub(crate) fn peak_memory(&self) -> usize {
-        PeakRecordingPool::from_pool(&*self.0.pool).map_or(0, PeakRecordingPool::max_reserved)
+        self.0.pool.peak()
     }
 
     pub(crate) fn machine(&self, partition: usize) -> Machine {

@@ -45,6 +45,14 @@ pub(crate) fn is_pure(operator: &Operator) -> bool {
         && operator.expressions().iter().all(Expr::is_deterministic)
 }
 
+/// Whether it only reads rows that are in memory, and computes little from them.
+pub(crate) fn is_free_to_repeat(plan: &Plan) -> bool {
+    nodes(plan).all(|node| match node.operator() {
+        Operator::Project(exprs) => exprs.iter().all(|expr| expr.is_cheap() && expr.is_deterministic()),
+        operator => matches!(operator, Operator::Cached { .. } | Operator::Local(_) | Operator::Range { .. }),
+    })
+}
+
 /// The projections at the top of `plan`, from the top down, and what is below them.
 pub(crate) fn below_projections(mut plan: &Plan) -> (Vec<&Plan>, &Plan) {
     let mut projections = Vec::new();

@@ -8,7 +8,8 @@ use firesteel_functions::{Column, Comparison, Expr};
 use firesteel_plan::{Accumulation, Accumulator, Operator, Plan};
 use firesteel_types::{Config, DataType, Field, Result};
 
-use crate::build::{accumulation, aggregate, define, extend, nullable_copy, or_result_of_no_rows, passed, project};
+use crate::build::{accumulation, aggregate, copies, define, extend, is_free_to_repeat, nullable_copy};
+use crate::build::{or_result_of_no_rows, passed, project};
 use crate::partial::{can_merge, merge};
 
 /// The number of a row that only the plain accumulations take, and of one that its filter leaves out.
@@ -114,6 +115,11 @@ fn expand(input: Plan, arguments: &[Argument], has_plain: bool, values: &Values,
     let mut rows: Vec<_> = arguments.iter().enumerate().map(argument_row).collect();
     rows.extend(has_plain.then(|| row(None, Expr::int(PLAIN))));
     let columns = [input.columns(), values, std::slice::from_ref(which)].concat();
+    if rows.len() > 1 && is_free_to_repeat(&input) {
+        // A kernel that finds one group for a row can wait for many rows' groups at once.
+        let inputs = rows.into_iter().map(|row| project(input.clone(), copies(&columns).into_iter().zip(row)));
+        return Plan::new(Operator::Union, inputs.collect(), columns);
+    }
     let operator = if rows.len() == 1 { Operator::Project(rows.remove(0)) } else { Operator::Expand(rows) };
     Plan::new(operator, vec![input], columns)
 }

@@ -4,6 +4,7 @@
 //! see in Spark, and none moves an expression that is not deterministic.
 
 mod build;
+mod collecting;
 mod constants;
 mod distinct;
 mod early_aggregates;
@@ -35,7 +36,8 @@ pub fn optimize(plan: &Plan, config: &Config) -> Result<Plan> {
     plan = sharing::share_repeated(&plan);
     let estimator = &mut joins::Estimator::default();
     plan = build::bottom_up(&plan, &mut |plan| {
-        grouping_sets::rewrite(totals::rewrite(plan, estimator), estimator, config)
+        let plan = collecting::rewrite(totals::rewrite(plan, estimator), estimator);
+        grouping_sets::rewrite(plan, estimator, config)
     })?;
     if build::contains(&plan, |operator| matches!(operator, Operator::Join { .. })) {
         plan = prune::to_columns(&joins::order(&plan), output)?;

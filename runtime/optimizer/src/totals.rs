@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use firesteel_functions::{Comparison, Expr};
+use firesteel_functions::Comparison;
 use firesteel_plan::{Accumulator, Bound, CachedTable, Frame, JoinKind, Operator, Plan, WindowCall};
 
-use crate::build::{added_columns, aggregate, cached, define, is_pure, join, nodes, select};
+use crate::build::{added_columns, aggregate, cached, define, is_free_to_repeat, is_pure, join, nodes, select};
 use crate::joins::Estimator;
 use crate::partial::LEAST_ROWS;
 
@@ -27,7 +27,7 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator) -> Plan {
     if rows < LEAST_ROWS || estimator.groups(partition, rows) * LEAST_PARTITION_ROWS > rows || !is_repeatable(&plan) {
         return plan;
     }
-    if !is_cheap_to_repeat(&input) {
+    if !is_free_to_repeat(&input) {
         input = cached(&Arc::new(CachedTable { plan: input.clone() }), input.columns());
     }
     let keys: Vec<_> = partition.iter().map(|key| define("key", key.clone())).collect();
@@ -38,11 +38,4 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator) -> Plan {
 
 fn is_repeatable(plan: &Plan) -> bool {
     nodes(plan).all(|node| is_pure(node.operator()))
-}
-
-fn is_cheap_to_repeat(plan: &Plan) -> bool {
-    nodes(plan).all(|node| match node.operator() {
-        Operator::Project(exprs) => exprs.iter().all(Expr::is_cheap),
-        operator => matches!(operator, Operator::Cached { .. } | Operator::Local(_) | Operator::Range { .. }),
-    })
 }

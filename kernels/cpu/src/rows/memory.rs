@@ -17,6 +17,7 @@ const SCRATCH_END: i32 = offset_of!(Machine, memory.scratch.end) as i32;
 const SCRATCH_START: i32 = offset_of!(Machine, memory.scratch.start) as i32;
 const SLOTS: i32 = offset_of!(Machine, groups.slots_address) as i32;
 const SHIFT: i32 = offset_of!(Machine, groups.shift) as i32;
+const INDEX_MASK: i32 = offset_of!(Machine, groups.index_mask) as i32;
 const RECORDS: i32 = offset_of!(Machine, groups.records_address) as i32;
 
 /// A word of the one record, held in a variable.
@@ -210,6 +211,8 @@ impl Emitter<'_> {
         let result = self.f.append_block_param(found, types::I64);
         self.f.ins().brif(entry, compare, &[], missed, &[]);
         self.enter(compare);
+        let index_mask = self.word(machine, INDEX_MASK);
+        let entry = self.f.ins().band(entry, index_mask);
         let index = self.f.ins().iadd_imm_s(entry, -1);
         let offset = self.f.ins().imul(index, record_bytes);
         let record = self.f.ins().iadd(records, offset);

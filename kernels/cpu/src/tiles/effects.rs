@@ -61,6 +61,9 @@ impl Tile<'_> {
             [a, b, c, d] => find_all(groups, rows, records, [0; 4], move |row, key| {
                 *key = [a.at(row), b.at(row), c.at(row), d.at(row)]
             }),
+            [a, b, c, d, e] => find_all(groups, rows, records, [0; 5], move |row, key| {
+                *key = [a.at(row), b.at(row), c.at(row), d.at(row), e.at(row)]
+            }),
             _ => find_all(groups, rows, records, vec![0; key.len()], |row, words| {
                 words.iter_mut().zip(&key).for_each(|(word, part)| *word = part.at(row))
             }),
@@ -140,7 +143,7 @@ fn find_all<Key: AsRef<[u64]>>(
         let last_byte = groups.record_words() * 8 - 1;
         for (_, hash) in &*records {
             // SAFETY: the table has not changed since the view was taken.
-            let record = unsafe { view.first_record(*hash) }.unwrap_or(0) as *const u8;
+            let record = unsafe { view.likely_record(*hash) }.unwrap_or(0) as *const u8;
             // A record can straddle two cache lines.
             prefetch(record);
             prefetch(record.wrapping_add(last_byte));
@@ -151,7 +154,7 @@ fn find_all<Key: AsRef<[u64]>>(
         // SAFETY: the view is taken again after each change.
         let record = unsafe { view.get(hash(&key), key.as_ref()) }.unwrap_or_else(|slot| {
             std::hint::cold_path();
-            let record = groups.insert(slot, key.as_ref());
+            let record = groups.insert(slot, hash(&key), key.as_ref());
             view = groups.view();
             record
         });

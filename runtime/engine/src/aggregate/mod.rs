@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use firesteel_functions::{Column, Emitter, Expr};
 use firesteel_ir::Builder;
-use firesteel_plan::Accumulation;
+use firesteel_plan::{Accumulation, Operator, Partitioning, Plan};
 use firesteel_types::{Batches, Result};
 use firesteel_values::{Accumulator, Grouping};
 
 use crate::Query;
 use crate::parallel::cores;
+use crate::relational::coalesce;
 use crate::rows::{Rows, lazily};
 use crate::sources::partitions_for;
 use crate::stage::{Run, Source, Stage};
@@ -69,6 +70,12 @@ impl Aggregation {
         Ok(())
     }
 
+    /// Whether `input` has all the rows of each group in one partition.
+    pub fn has_groups_apart_in(&self, input: &Plan) -> bool {
+        let Operator::Repartition(Partitioning::Range { order, .. }) = input.operator() else { return false };
+        order.iter().all(|key| key.expr.as_column().is_some() && self.keys.contains(&key.expr))
+    }
+
     fn depends_on_order(&self) -> bool {
         use Accumulator::*;
         self.accumulations.iter().any(|each| matches!(each.accumulator, First | Last | MinBy | MaxBy | Collect))
@@ -81,14 +88,35 @@ pub(crate) fn execute(
     stage: &Arc<Stage>,
     sources: Vec<Source>,
 ) -> Result<Rows> {
+    aggregate(query, &Arc::new(Kernels::new(query, aggregation)), stage, sources.into_iter().enumerate().collect())
+}
+
+/// For sources of which no two have a key in common, so that nothing has to be merged.
+pub(crate) fn execute_apart(
+    query: &Query,
+    aggregation: &Arc<Aggregation>,
+    stage: &Arc<Stage>,
+    sources: Vec<Source>,
+) -> Rows {
     let kernels = Arc::new(Kernels::new(query, aggregation));
+    let partitions = sources.into_iter().enumerate().map(|source| {
+        let (query, kernels, stage) = (query.clone(), kernels.clone(), stage.clone());
+        lazily(move || {
+            Ok(Box::new(aggregate(&query, &kernels, &stage, vec![source])?.partitions.into_iter().flatten()))
+        })
+    });
+    coalesce(Rows { partitions: partitions.collect() }, partitions_for(usize::MAX))
+}
+
+fn aggregate(query: &Query, kernels: &Arc<Kernels>, stage: &Arc<Stage>, sources: Vec<(usize, Source)>) -> Result<Rows> {
+    let aggregation = &kernels.aggregation;
     let pieces = Pieces::new(query);
     // A table's memory doubles as it grows, and again while it is written out.
     let most_bytes = query.memory_limit() / (8 * cores());
     let is_single = sources.len() == 1;
     let mut complete = query.share_out(sources, |sources| {
-        let (mut table, mut last) = (Table::new(&kernels), 0);
-        for (partition, source) in sources {
+        let (mut table, mut last) = (Table::new(kernels), 0);
+        for (_, (partition, source)) in sources {
             last = partition;
             table.machine.begin_partition(partition);
             let mut run = Run::new(stage, partition, source);
@@ -111,7 +139,7 @@ pub(crate) fn execute(
     })?;
     match complete.pop().flatten() {
         Some(table) => Ok(Rows { partitions: vec![table.into_results()] }),
-        None => merge(query, &kernels, pieces),
+        None => merge(query, kernels, pieces),
     }
 }
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::array::RecordBatch;
-use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use firesteel_types::Result;
 use parking_lot::Mutex;
 
 use crate::Query;
+use crate::memory::Reservation;
 use crate::spill::{SpillFile, Spilled};
 
 /// Many groups are split by hash into this many buckets, each of which is merged by itself.
@@ -26,7 +26,7 @@ pub(super) struct Piece {
 }
 
 enum States {
-    InMemory { batch: RecordBatch, _reserved: MemoryReservation },
+    InMemory { batch: RecordBatch, _reserved: Reservation },
     OnDisk(Arc<SpillFile>, Spilled),
 }
 
@@ -35,19 +35,16 @@ pub(super) struct Pieces {
     pieces: Mutex<Vec<Piece>>,
     drains: AtomicUsize,
     bytes: AtomicUsize,
-    reservation: MemoryReservation,
     file: Mutex<Option<Arc<SpillFile>>>,
 }
 
 impl Pieces {
     pub fn new(query: &Query) -> Pieces {
-        let reservation = MemoryConsumer::new("aggregate").with_can_spill(true).register(query.pool());
         Pieces {
             query: query.clone(),
             pieces: Mutex::default(),
             drains: 0.into(),
             bytes: 0.into(),
-            reservation,
             file: Mutex::default(),
         }
     }
@@ -57,10 +54,10 @@ impl Pieces {
     }
 
     pub fn add(&self, order: Order, bucket: Option<usize>, batch: RecordBatch) -> Result<()> {
-        let (rows, bytes, reserved) = (batch.num_rows(), batch.get_array_memory_size(), self.reservation.new_empty());
+        let (rows, bytes) = (batch.num_rows(), batch.get_array_memory_size());
         // The operators above need memory too while they read the result.
         let fits = self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes <= self.query.memory_limit() / 4;
-        let states = if fits && reserved.try_grow(bytes).is_ok() {
+        let states = if fits && let Some(reserved) = self.query.pool().try_reserve(bytes) {
             States::InMemory { batch, _reserved: reserved }
         } else {
             let file = SpillFile::shared(&mut self.file.lock())?;

@@ -1,5 +1,6 @@
 //! One thread's groups, and the kernels that merge states into them and write them out.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
@@ -17,6 +18,8 @@ use crate::{Query, memory};
 
 /// A table with more groups than this is written out bucket by bucket.
 const UNSPLIT_GROUPS: usize = 16 * 1024;
+/// Records are dealt into buckets in runs of this size, which stay in the processor's cache meanwhile.
+const DRAINED_BYTES: usize = 4 << 20;
 /// About the most that one batch of groups holds in strings and lists.
 const BATCH_BYTES: usize = 64 << 20;
 
@@ -94,25 +97,31 @@ impl Table {
 
     /// Moves the groups out as pieces, by bucket if there are many or `split` is set.
     pub fn drain(&mut self, pieces: &Pieces, order: Order, split: bool) -> Result<()> {
-        let mut buckets = vec![(None, (0..self.groups() as u32).collect::<Vec<_>>())];
-        if split || self.groups() > UNSPLIT_GROUPS {
-            buckets = (0..BUCKETS)
-                .map(|bucket| (Some(bucket), Vec::with_capacity(self.groups() / BUCKETS * 5 / 4)))
-                .collect();
-            let hasher = self.kernels.aggregation.grouping.hasher();
-            for (index, record) in (0..).zip(self.machine.groups.records()) {
-                buckets[hasher.hash(record) as usize % BUCKETS].1.push(index);
-            }
-        }
-        let kernels = self.kernels.clone();
-        for (bucket, indexes) in buckets {
-            for indexes in indexes.chunks(self.batch_rows()) {
-                pieces.add(order, bucket, self.write(&kernels.states, indexes)?)?;
+        let (kernels, groups) = (self.kernels.clone(), self.groups());
+        let run_groups = (DRAINED_BYTES / (self.machine.groups.record_words() * 8)).max(UNSPLIT_GROUPS);
+        for first in (0..groups).step_by(run_groups) {
+            let run = first as u32..groups.min(first + run_groups) as u32;
+            let buckets =
+                if split || groups > UNSPLIT_GROUPS { self.by_bucket(run) } else { vec![(None, run.collect())] };
+            for (bucket, indexes) in buckets {
+                for indexes in indexes.chunks(self.batch_rows()) {
+                    pieces.add(order, bucket, self.write(&kernels.states, indexes)?)?;
+                }
             }
         }
         let Machine { groups, memory, .. } = Table::new(&kernels).machine;
         (self.machine.groups, self.machine.memory) = (groups, memory);
         Ok(())
+    }
+
+    fn by_bucket(&self, run: Range<u32>) -> Vec<(Option<usize>, Vec<u32>)> {
+        let empty = |bucket| (Some(bucket), Vec::with_capacity(run.len() / BUCKETS * 5 / 4));
+        let (mut buckets, hasher): (Vec<_>, _) =
+            ((0..BUCKETS).map(empty).collect(), self.kernels.aggregation.grouping.hasher());
+        for (index, record) in run.clone().zip(self.machine.groups.records().skip(run.start as usize)) {
+            buckets[hasher.hash(record) as usize % BUCKETS].1.push(index);
+        }
+        buckets
     }
 
     pub fn into_results(mut self) -> Batches {

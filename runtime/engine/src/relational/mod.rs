@@ -19,6 +19,7 @@ use crate::gather::gather;
 use crate::rows::{Form, Rows, batch_of};
 
 pub(crate) use keys::equal_runs;
+pub(crate) use repartition::coalesce;
 pub(crate) use sort::grouped;
 
 pub(crate) fn execute(query: &Query, plan: &Plan, form: Form) -> Result<Rows> {

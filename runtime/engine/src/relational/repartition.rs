@@ -31,7 +31,7 @@ pub(super) fn execute(query: &Query, input: &Plan, partitioning: &Partitioning) 
 }
 
 /// At most `count` partitions, by merging neighbours.
-pub(super) fn coalesce(rows: Rows, count: usize) -> Rows {
+pub(crate) fn coalesce(rows: Rows, count: usize) -> Rows {
     let total = rows.partitions.len();
     let (count, mut partitions) = (count.min(total).max(1), rows.partitions.into_iter());
     let merge = |index| chain(partitions.by_ref().take(total * (index + 1) / count - total * index / count).collect());

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch, UInt32Array};
 use arrow::compute::concat_batches;
-use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use firesteel_types::{Batches, Result};
 use parking_lot::Mutex;
 
 use super::rows_at;
+use crate::memory::Reservation;
 use crate::parallel::cores;
 use crate::rows::{BATCH_ROWS, Rows, rebatch};
 use crate::spill::{SpillFile, Spilled};
@@ -23,7 +23,6 @@ pub(super) const MAX_BUCKETS: usize = 4096;
 pub(super) struct Store {
     query: Query,
     operator: &'static str,
-    reservation: MemoryReservation,
     file: Mutex<Option<Arc<SpillFile>>>,
 }
 
@@ -36,14 +35,13 @@ pub(super) struct Held {
 }
 
 enum Place {
-    Memory { batch: RecordBatch, _reserved: MemoryReservation },
+    Memory { batch: RecordBatch, _reserved: Reservation },
     Disk(Arc<SpillFile>, Spilled),
 }
 
 impl Store {
     pub fn new(query: &Query, operator: &'static str) -> Store {
-        let reservation = MemoryConsumer::new(operator).with_can_spill(true).register(query.pool());
-        Store { query: query.clone(), operator, reservation, file: Mutex::default() }
+        Store { query: query.clone(), operator, file: Mutex::default() }
     }
 
     /// How much input a thread works on at once. The work takes a few times as much memory.
@@ -52,25 +50,23 @@ impl Store {
     }
 
     /// Accounts for `bytes` that have to be in memory together.
-    pub fn require(&self, bytes: usize) -> Result<MemoryReservation> {
+    pub fn require(&self, bytes: usize) -> Result<Reservation> {
         if bytes > self.query.memory_limit() {
             return Err(memory::exhausted(self.operator, self.query.memory_limit()));
         }
-        let reserved = self.reservation.new_empty();
-        reserved.grow(bytes);
-        Ok(reserved)
+        Ok(self.query.pool().reserve(bytes))
     }
 
     pub fn push(&self, held: &mut Held, batch: RecordBatch) -> Result<()> {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        let (bytes, reserved) = (bytes_of(&batch), self.reservation.new_empty());
+        let bytes = bytes_of(&batch);
         held.rows += batch.num_rows();
         held.bytes += bytes;
         // The rest is left for the work on what is held, and for the operators around this one.
         let has_room = self.query.pool().reserved() + bytes <= self.query.memory_limit() / 3;
-        held.places.push(if has_room && reserved.try_grow(bytes).is_ok() {
+        held.places.push(if has_room && let Some(reserved) = self.query.pool().try_reserve(bytes) {
             Place::Memory { batch, _reserved: reserved }
         } else {
             let file = SpillFile::shared(&mut self.file.lock())?;

@@ -78,6 +78,9 @@ impl Fused {
         }
         self.udfs().for_each(|udf| query.recorder().add_udf(&udf.report));
         match &self.sink {
+            Sink::Aggregate(aggregation) if self.steps.is_empty() && aggregation.has_groups_apart_in(&self.source) => {
+                Ok(aggregate::execute_apart(query, aggregation, &stage, sources))
+            }
             Sink::Aggregate(aggregation) => aggregate::execute(query, aggregation, &stage, sources),
             Sink::Rows(_) => Ok(Rows {
                 partitions: sources

@@ -32,7 +32,10 @@ def normalize(form: str, text: Any, /) -> Any:
     if form in ("NFC", "NFKC"):
         return native.replay() if has_any(text, unicode.COMPOSABLE) else text
     # Hangul comes apart by arithmetic, and marks may need sorting.
-    parts, previous = native.map_wide_chars(text, unicode.CANONICAL_PARTS if form == "NFD" else unicode.COMPATIBLE_PARTS), 0
+    parts, previous = (
+        native.map_wide_chars(text, unicode.CANONICAL_PARTS if form == "NFD" else unicode.COMPATIBLE_PARTS),
+        0,
+    )
     for character in parts:
         order = unicodedata.combining(character)
         if 0 < order < previous or native.starts_in(character, "\uac00\ud7a3"):

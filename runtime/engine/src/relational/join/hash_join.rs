@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use datafusion_execution::memory_pool::MemoryReservation;
 use firesteel_plan::JoinKind;
 use firesteel_types::{Batches, Result};
 
@@ -14,6 +13,7 @@ use super::pairs::{Pairs, Walk, is_found, set_positions};
 use super::{Join, Origin, Picked};
 use crate::compact::dictionary;
 use crate::gather::gather;
+use crate::memory::Reservation;
 use crate::relational::batches_of;
 use crate::relational::store::{Held, bytes_of};
 use crate::rows::{BATCH_ROWS, Form, Rows, lazily, schema_of, slices};
@@ -30,11 +30,11 @@ pub(super) struct HashJoin {
     index: Index,
     /// Whether each held row has had a match, if the kind of join needs to know.
     matched: Vec<AtomicBool>,
-    _reserved: MemoryReservation,
+    _reserved: Reservation,
 }
 
 impl HashJoin {
-    pub fn new(join: &Arc<Join>, held: Held, reserved: MemoryReservation) -> Result<HashJoin> {
+    pub fn new(join: &Arc<Join>, held: Held, reserved: Reservation) -> Result<HashJoin> {
         let held_row_bytes = held.bytes / held.rows.max(1);
         let held = held.into_batch()?.unwrap_or_else(|| RecordBatch::new_empty(schema_of(join.right.columns())));
         let tracked_rows = if join.ends_with_held_rows() { held.num_rows() } else { 0 };

@@ -1,10 +1,10 @@
 //! Cuts sorted rows between window partitions.
 
 use arrow::array::RecordBatch;
-use datafusion_execution::memory_pool::MemoryReservation;
 use firesteel_types::{Batches, Result};
 
 use crate::Query;
+use crate::memory::Reservation;
 use crate::relational::keys::Order;
 use crate::relational::store::{Held, Store};
 
@@ -18,7 +18,7 @@ pub(super) struct Pieces {
     last: Option<RecordBatch>,
 }
 
-type Piece = (RecordBatch, MemoryReservation);
+type Piece = (RecordBatch, Reservation);
 
 impl Pieces {
     pub fn new(query: &Query, partition: Order, input: Batches) -> Pieces {
