@@ -29,10 +29,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import engines
-import expected_failures
 
 HERE = Path(__file__).resolve().parent
-SETTINGS_CASES_MAY_CHANGE = {"spark.sql.ansi.enabled": "true", "spark.sql.session.timeZone": "UTC"}
+SETTINGS_CASES_MAY_CHANGE = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.decimalOperations.allowPrecisionLoss": "true",
+    "spark.sql.storeAssignmentPolicy": "ANSI",
+}
 
 
 def plain(value):
@@ -175,7 +180,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--at-least", type=float, default=1.0, help="share that must pass")
     parser.add_argument("--compiled", type=float, help="share that must pass with all UDFs compiled")
     parser.add_argument("--on-gpu", type=float, help="share that must pass with all stages on the GPU")
-    expected_failures.add_options(parser)
     args = parser.parse_args()
     if args.record and args.engine != "spark":
         parser.error("only Apache Spark's answers are recorded")
@@ -208,10 +212,7 @@ def main() -> int:
     print(f"{passed} passed, {total - passed} failed")
     for way in ways:
         print(f"{ran[way]} of {total} right and {way}")
-    if args.suite:
-        enough_pass = expected_failures.holds(args.suite, outcomes, args.rewrite)
-    else:
-        enough_pass = total and passed >= args.at_least * total
+    enough_pass = total and passed >= args.at_least * total
     return 0 if enough_pass and all(ran[way] >= share * total for way, (share, _) in ways.items()) else 1
 
 

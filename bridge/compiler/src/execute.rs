@@ -3,14 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use firesteel_types::with_stack;
+
 use crate::calls::Arguments;
 use crate::description::{Block, Code, Constant, End, Id, Instruction};
 use crate::emitter::Emitter;
 use crate::flow::{Dead, Flow, Handler, JoinId, Loop};
 use crate::value::{Atom, Class, Py, Site};
-
-const STACK_RED_ZONE: usize = 256 << 10;
-const STACK_SEGMENT: usize = 4 << 20;
 
 /// The body of the loop that takes a generator's items.
 pub type Consumer<'a> = &'a dyn Fn(Py) -> Flow<()>;
@@ -81,7 +80,7 @@ impl<'a> Activation<'a, '_> {
 
     fn enter(&self, index: usize) -> Dead {
         let block = &self.code.blocks[index];
-        stacker::maybe_grow(STACK_RED_ZONE, STACK_SEGMENT, || {
+        with_stack(|| {
             if !block.is_loop || matches!(block.end, End::For(_)) {
                 return self.with_joins(index, &block.joins);
             }

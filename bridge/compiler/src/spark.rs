@@ -60,7 +60,9 @@ impl Signature {
                 return Err(format!("{key} is {}", !assumed));
             }
         }
-        let is_foreign = |of: &DataType| matches!(of, DataType::YearMonthInterval { .. } | DataType::CalendarInterval);
+        let is_foreign = |of: &DataType| {
+            matches!(of, DataType::YearMonthInterval { .. } | DataType::CalendarInterval | DataType::Variant)
+        };
         if let Some(of) = call.arguments.iter().chain([&call.return_type]).find(|of| of.contains(&is_foreign)) {
             return Err(format!("a value of type {of}"));
         }

@@ -41,6 +41,11 @@ impl Request {
                 (json!({"work": "table", "table": table, "schema": schema}), vec![call.clone()])
             }
         };
+        let results = calls.iter().flat_map(|call| &call.call.chain).map(|udf| &udf.return_type);
+        let mut types = context.input.iter().map(|field| &field.data_type).chain(results);
+        if types.any(|of| of.contains(&|part| *part == DataType::Variant)) {
+            return Err(Error::unsupported("variants in and out of Python functions"));
+        }
         work["partition"] = context.partition.into();
         Request::new(work, &calls, context.query.config())
     }

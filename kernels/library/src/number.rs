@@ -1,5 +1,7 @@
 //! Numbers to and from text.
 
+mod java_digits;
+
 use std::io::Write;
 
 use firesteel_ir::{Builder, Element, Operand, Reg, Unary};
@@ -184,7 +186,7 @@ pub fn write_fixed(value: f64, places: usize, out: &mut Vec<u8>) {
     }
 }
 
-/// The fewest decimal digits that read back as a finite float's magnitude.
+/// Decimal digits that read back as a finite float's magnitude.
 #[derive(Clone, Copy)]
 pub struct Digits {
     bytes: [u8; 24],
@@ -194,11 +196,12 @@ pub struct Digits {
 }
 
 impl Digits {
+    /// The fewest that do.
     pub fn of_double(value: f64) -> Digits {
         Digits::read(ryu::Buffer::new().format_finite(value.abs()))
     }
 
-    pub fn of_float(value: f32) -> Digits {
+    fn of_float(value: f32) -> Digits {
         Digits::read(ryu::Buffer::new().format_finite(value.abs()))
     }
 
@@ -243,18 +246,15 @@ pub fn write_java_double(value: f64, out: &mut Vec<u8>) {
         // Here neither Java nor ryu uses an exponent, and they agree.
         return out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
     }
-    // Java shows at least two digits, and picks the closest pair.
-    let digits = || if value.abs() == f64::from_bits(1) { Digits::read("4.9e-324") } else { Digits::of_double(value) };
-    write_java(value, f64::MANTISSA_DIGITS, digits, out);
+    write_java(value, || Digits::of_java_double(value), out);
 }
 
 /// As Java 17's `Float.toString`.
 pub fn write_java_float(value: f32, out: &mut Vec<u8>) {
-    let digits = || if value.abs() == f32::from_bits(1) { Digits::read("1.4e-45") } else { Digits::of_float(value) };
-    write_java(value.into(), f32::MANTISSA_DIGITS, digits, out);
+    write_java(value.into(), || Digits::of_java_float(value), out);
 }
 
-fn write_java(value: f64, precision: u32, shortest: impl FnOnce() -> Digits, out: &mut Vec<u8>) {
+fn write_java(value: f64, digits: impl FnOnce() -> Digits, out: &mut Vec<u8>) {
     if value.is_nan() {
         return out.extend(b"NaN");
     }
@@ -264,7 +264,7 @@ fn write_java(value: f64, precision: u32, shortest: impl FnOnce() -> Digits, out
     if value.is_infinite() {
         return out.extend(b"Infinity");
     }
-    let digits = large_java_digits(value.abs(), precision).unwrap_or_else(shortest);
+    let digits = digits();
     if (-3..7).contains(&digits.exponent) {
         digits.write_plain(out);
     } else {
@@ -272,20 +272,6 @@ fn write_java(value: f64, precision: u32, shortest: impl FnOnce() -> Digits, out
         out.push(b'E');
         write_int(digits.exponent.into(), out);
     }
-}
-
-/// Where floats of `precision` bits are whole numbers some way apart, Java 17 can show more digits than it needs.
-fn large_java_digits(magnitude: f64, precision: u32) -> Option<Digits> {
-    let whole = Some(magnitude as u128).filter(|whole| (1 << precision..1 << 127).contains(whole))?;
-    let half_gap = 1_u128 << (whole.ilog2() - precision);
-    let rounded = |dropped: u32| (whole + 10_u128.pow(dropped) / 2) / 10_u128.pow(dropped) * 10_u128.pow(dropped);
-    let shown = if whole < 1 << 63 {
-        rounded((half_gap / 2).max(1).ilog10())
-    } else {
-        let margin = half_gap >> u32::from(whole.is_power_of_two());
-        (0..=whole.ilog10()).rev().map(rounded).find(|shown| shown.abs_diff(whole) < margin)?
-    };
-    Some(Digits::read(&format!("{shown:e}")))
 }
 
 /// Appends formatted text, as `write!` would if that could not fail.

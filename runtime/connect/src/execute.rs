@@ -104,6 +104,9 @@ impl Request<'_> {
             for (field, column) in row.schema_ref().fields().iter().zip(row.columns()) {
                 let data_type = DataType::from_arrow(field.data_type())?;
                 metrics.keys.push(field.name().clone());
+                if data_type.contains(&|part| *part == DataType::Variant) {
+                    return Err(Error::unsupported("a variant as an observed metric"));
+                }
                 metrics.values.extend(datums_of(column)?.iter().map(|value| encode_literal(value, &data_type)));
             }
             observed.push(metrics);

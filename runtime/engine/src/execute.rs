@@ -1,14 +1,11 @@
 //! From an optimized plan to its rows.
 
 use firesteel_plan::{Operator, Plan};
-use firesteel_types::Result;
+use firesteel_types::{Result, with_stack};
 
 use crate::rows::{Form, Rows};
 use crate::stage::Fused;
 use crate::{Query, python, relational, sources};
-
-const STACK_RED_ZONE: usize = 256 << 10;
-const STACK_GROWTH: usize = 8 << 20;
 
 impl Query {
     /// An operator that needs all its input, such as an aggregate, reads it before this returns.
@@ -56,9 +53,4 @@ impl Query {
             _ => relational::execute(self, plan, form),
         }
     }
-}
-
-/// Runs one level of a recursion that is as deep as the plan.
-pub(crate) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(STACK_RED_ZONE, STACK_GROWTH, level)
 }

@@ -6,11 +6,10 @@ use firesteel_files::Leaves;
 use firesteel_functions::{Column, ColumnId, Expr};
 use firesteel_optimizer::optimize;
 use firesteel_plan::{Accumulation, Operator, Plan, SortKey};
-use firesteel_types::{DataType, Result};
+use firesteel_types::{DataType, Result, with_stack};
 use foldhash::HashMap;
 
 use crate::Query;
-use crate::execute::with_stack;
 use crate::python::scalar::Udf;
 use crate::stage::Fused;
 

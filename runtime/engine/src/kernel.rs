@@ -126,7 +126,7 @@ impl Query {
     /// The error for a kernel that stopped.
     pub(crate) fn halted(&self, halt: Halt) -> Error {
         match halt.stop {
-            Stop::Error(fault) => firesteel_functions::error_of(&fault),
+            Stop::Error(fault) => fault.into(),
             Stop::Interrupted => Error::cancelled(),
             Stop::OutOfMemory => memory::exhausted("A kernel stage", self.memory_limit()),
             Stop::Panic(message) => Error::from_panic(Box::new(message)),

@@ -101,6 +101,9 @@ pub trait Encoder {
 }
 
 pub fn refuse_unheld_types(format: &dyn Format, name: &str, fields: &[Field]) -> Result<()> {
+    if let Some(field) = fields.iter().find(|field| field.data_type.contains(&|part| *part == DataType::Variant)) {
+        return Err(Error::unsupported(format_args!("the VARIANT column `{}` in a file", field.name)));
+    }
     let Some(field) = fields.iter().find(|field| !format.holds(&field.data_type)) else { return Ok(()) };
     let (column, data_type) = (&field.name, field.data_type.sql());
     let message = format!("The {name} datasource doesn't support the column `{column}` of the type \"{data_type}\".");

@@ -18,12 +18,14 @@ pub mod records;
 mod tests;
 mod text;
 mod time;
+mod variant;
 
 pub use casts::{CastMode, cast};
 pub use expr::{Call, Column, ColumnId, Comparison, Expr, ExprKind, PythonCall, Rewriter};
 pub use framework::{AggregateCall, Emitter, Generator, Kind, Part, WithinGroup};
 pub use framework::{aggregate, call, display, generator, lambda_parameters, literal_text, lookup, names};
-pub use framework::{can_store, error_of, fold, is_orderable, value_of, wider_type, with_call_text};
+pub use framework::{can_store, fold, incomparable_part, is_orderable, value_of, wider_type, with_call_text};
+pub use missing::is_missing;
 pub use nested::{extract, update_field};
 
 /// The release whose answers firesteel gives.
@@ -41,4 +43,5 @@ const SUBJECTS: &[(&str, framework::Declare)] = &[
     ("Hashes", hash::declare),
     ("JSON paths", json::declare),
     ("CSV and JSON records", records::declare),
+    ("Variants", variant::declare),
 ];

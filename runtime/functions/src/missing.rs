@@ -4,16 +4,16 @@
 pub(crate) const MISSING: &[(&str, &[&str])] = &[
     ("Sketches", &["approx_top_k*", "count_min_sketch", "hll_*", "kll_*", "theta_*", "tuple_*"]),
     (
-        "Variants",
+        "Changing variants",
         &[
-            "is_valid_variant",
-            "is_variant_null",
-            "parse_json",
-            "schema_of_variant*",
-            "to_variant_object",
-            "try_parse_json",
-            "try_variant_*",
-            "variant_*",
+            "try_variant_array_append",
+            "try_variant_insert",
+            "try_variant_set",
+            "variant_array_append",
+            "variant_delete",
+            "variant_insert",
+            "variant_set",
+            "variant_strip_nulls",
         ],
     ),
     (
@@ -31,7 +31,8 @@ pub(crate) const MISSING: &[(&str, &[&str])] = &[
         ],
     ),
     ("Geometry", &["st_*"]),
-    ("Collations", &["collate"]),
+    ("Collations", &["collate", "collations"]),
+    ("The parser", &["sql_keywords"]),
     ("Encryption", &["aes_decrypt", "aes_encrypt", "try_aes_decrypt"]),
     ("Nanosecond timestamps", &["timestamp_nanos", "unix_nanos"]),
     ("File blocks", &["input_file_block_*"]),
@@ -39,7 +40,7 @@ pub(crate) const MISSING: &[(&str, &[&str])] = &[
 ];
 
 /// `name` is in lower case.
-pub(crate) fn is_missing(name: &str) -> bool {
+pub fn is_missing(name: &str) -> bool {
     let matches =
         |pattern: &&str| pattern.strip_suffix('*').map_or(*pattern == name, |prefix| name.starts_with(prefix));
     MISSING.iter().any(|(_, patterns)| patterns.iter().any(matches))

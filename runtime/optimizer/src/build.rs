@@ -4,18 +4,13 @@ use std::sync::Arc;
 
 use firesteel_functions::{Column, ColumnId, Expr};
 use firesteel_plan::{Accumulation, Accumulator, CachedTable, JoinKind, Operator, Plan};
-use firesteel_types::{DataType, Datum, Field, Result};
+use firesteel_types::{DataType, Datum, Field, Result, with_stack};
 use foldhash::{HashMap, HashSet};
 
 pub(crate) type Ids = HashSet<ColumnId>;
 
 /// A column and the expression that computes it.
 pub(crate) type Definition = (Column, Expr);
-
-/// Runs one level of a recursion that is as deep as the plan.
-pub(crate) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, level)
-}
 
 /// Passes each node through `change`, inputs first. `change` keeps a node's columns.
 pub(crate) fn bottom_up(plan: &Plan, change: &mut dyn FnMut(Plan) -> Result<Plan>) -> Result<Plan> {

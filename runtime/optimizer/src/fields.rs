@@ -3,9 +3,10 @@
 
 use firesteel_functions::{Column, ColumnId, Expr, Rewriter};
 use firesteel_plan::{Operator, Plan};
+use firesteel_types::with_stack;
 use foldhash::HashMap;
 
-use crate::build::{Definition, Ids, extend, ids, moved, nodes, nullable_copy, passes_input, select, with_stack};
+use crate::build::{Definition, Ids, extend, ids, moved, nodes, nullable_copy, passes_input, select};
 
 #[derive(Default)]
 struct Fields {

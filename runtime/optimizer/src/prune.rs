@@ -5,9 +5,9 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use firesteel_functions::{Column, Expr};
 use firesteel_plan::{JoinKind, Operator, Plan};
-use firesteel_types::{Result, arrow_schema};
+use firesteel_types::{Result, arrow_schema, with_stack};
 
-use crate::build::{Ids, above, added_columns, ids, mark_of, moved, select, with_stack};
+use crate::build::{Ids, above, added_columns, ids, mark_of, moved, select};
 use crate::projections::Chain;
 
 /// Just these of the plan's columns, in this order.

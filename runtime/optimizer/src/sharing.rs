@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use firesteel_functions::{Column, ColumnId, Expr, ExprKind};
 use firesteel_plan::{CachedTable, Operator, Plan};
-use firesteel_types::{DataType, Field};
+use firesteel_types::{DataType, Field, with_stack};
 use foldhash::HashMap;
 
-use crate::build::{cached, is_pure, nodes, substitute, with_inputs, with_stack};
+use crate::build::{cached, is_pure, nodes, substitute, with_inputs};
 use crate::joins::Estimator;
 
 /// Less input than this is read again in less time than it takes to keep the result.

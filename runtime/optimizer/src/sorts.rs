@@ -2,8 +2,9 @@
 
 use firesteel_functions::Expr;
 use firesteel_plan::{Accumulation, Accumulator, Operator, Plan};
+use firesteel_types::with_stack;
 
-use crate::build::{with_inputs, with_stack};
+use crate::build::with_inputs;
 
 pub(crate) fn remove_unneeded(plan: &Plan) -> Plan {
     rewrite(plan, true)

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use firesteel_types::{DataType, Datum, PythonUdf};
+use firesteel_types::{DataType, Datum, PythonUdf, with_stack};
 
-use crate::{Name, Origin, Relation, with_stack};
+use crate::{Name, Origin, Relation};
 
 #[derive(Clone, Debug)]
 pub struct Expression(Arc<Node>);

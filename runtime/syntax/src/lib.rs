@@ -22,11 +22,6 @@ pub type Name = Vec<String>;
 /// Options of a data source or properties of a table, as the user spelled them.
 pub type Options = Vec<(String, String)>;
 
-/// Runs one step of a recursion over a plan, on a new piece of stack if this one is nearly full.
-pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, step)
-}
-
 /// How deeply SQL may nest brackets, subqueries and function calls.
 pub const MAX_SQL_DEPTH: usize = 5_000;
 

@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use firesteel_types::{DataType, Error, EvalType, Fields, PythonUdf, Result};
+use firesteel_types::{DataType, Error, EvalType, Fields, PythonUdf, Result, with_stack};
 
-use crate::{Expression, MAX_GROUPING_SETS, Name, Options, Origin, SortOrder, with_stack};
+use crate::{Expression, MAX_GROUPING_SETS, Name, Options, Origin, SortOrder};
 
 #[derive(Clone, Debug)]
 pub struct Relation(Arc<Node>);

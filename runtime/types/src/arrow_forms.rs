@@ -10,6 +10,7 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{self as arrow_types, DataType as Arrow, Int64Type, IntervalMonthDayNanoType, TimeUnit};
 use arrow::error::ArrowError;
 
+use crate::data_type::VARIANT_MARK;
 use crate::{DataType, Error, ErrorClass, Field, Fields, Result, arrow_schema};
 
 /// Turns an array of any Arrow type that can hold `to` into the form of [`DataType::to_arrow`].
@@ -78,6 +79,9 @@ impl DataType {
                 }
                 _ => return Err(unsupported_arrow(from)),
             },
+            Arrow::Struct(fields) if fields.len() == 2 && fields[1].metadata().contains_key(VARIANT_MARK) => {
+                DataType::Variant
+            }
             Arrow::Struct(fields) => DataType::Struct(fields_from_arrow(fields)?),
             Arrow::Dictionary(_, values) => DataType::from_arrow(values)?,
             Arrow::RunEndEncoded(_, values) => DataType::from_arrow(values.data_type())?,

@@ -99,6 +99,11 @@ impl Config {
         self.get("spark.sql.session.timeZone").unwrap_or("UTC")
     }
 
+    /// Whether datetime patterns are those of Spark 2.
+    pub fn legacy_patterns(&self) -> bool {
+        self.get("spark.sql.legacy.timeParserPolicy") == Some("LEGACY")
+    }
+
     /// False selects the reference path: no fusion, the IR interpreter, and every UDF in CPython.
     pub fn native(&self) -> bool {
         self.flag("spark.native.enabled")

@@ -46,6 +46,8 @@ pub enum DataType {
     },
     /// Held as a struct of months, days and microseconds.
     CalendarInterval,
+    /// Held as a struct of value and metadata, in Parquet's Variant encoding.
+    Variant,
     Array {
         element: Arc<DataType>,
         contains_null: bool,
@@ -78,6 +80,9 @@ pub struct Field {
 }
 
 pub type Fields = Arc<[Field]>;
+
+/// The key by which PySpark tells a variant from a struct, in the Arrow metadata of its second field.
+pub(crate) const VARIANT_MARK: &str = "variant";
 
 impl Field {
     pub fn new(name: impl Into<Arc<str>>, data_type: DataType, nullable: bool) -> Field {
@@ -214,6 +219,7 @@ impl DataType {
             DataType::Decimal { precision, .. } if *precision > MAX_NARROW_DIGITS => Shape::Wide,
             DataType::String | DataType::Binary => Shape::Bytes,
             DataType::CalendarInterval => Shape::of_fields([Shape::Int, Shape::Int, Shape::Int]),
+            DataType::Variant => Shape::of_fields([Shape::Bytes, Shape::Bytes]),
             DataType::Array { element, .. } => Shape::list(element.shape()),
             DataType::Map { key, value, .. } => Shape::list(Shape::of_fields([key.shape(), value.shape()])),
             DataType::Struct(fields) => Shape::of_fields(fields.iter().map(|field| field.data_type.shape())),
@@ -248,6 +254,11 @@ impl DataType {
                     .map(|(name, part)| ArrowField::new(name, part, true))
                     .collect(),
             ),
+            DataType::Variant => {
+                let [value, metadata] = ["value", "metadata"].map(|name| ArrowField::new(name, Arrow::Binary, true));
+                let mark = std::collections::HashMap::from([(VARIANT_MARK.to_owned(), "true".to_owned())]);
+                Arrow::Struct(vec![value, metadata.with_metadata(mark)].into())
+            }
             DataType::Array { element, .. } => {
                 Arrow::List(Arc::new(ArrowField::new("element", element.to_arrow(), true)))
             }
@@ -310,6 +321,7 @@ impl fmt::Display for DataType {
                 }
             }
             DataType::CalendarInterval => out.write_str("interval"),
+            DataType::Variant => out.write_str("variant"),
             DataType::Array { element, .. } => write!(out, "array<{element}>"),
             DataType::Map { key, value, .. } => write!(out, "map<{key},{value}>"),
             DataType::Struct(fields) => {

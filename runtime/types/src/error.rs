@@ -3,11 +3,13 @@
 use std::fmt;
 
 use arrow::error::ArrowError;
+use firesteel_ir::Fault;
+use serde::Deserialize;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The exception that PySpark raises.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum ErrorClass {
     Analysis,
     Parse,
@@ -83,5 +85,13 @@ impl std::error::Error for Error {}
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Error {
         Error::internal(error)
+    }
+}
+
+/// A fault's class is the name of an [`ErrorClass`].
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Error {
+        let class = serde_json::from_value(fault.class.into()).unwrap_or(ErrorClass::Spark);
+        Error::new(class, fault.condition, fault.message)
     }
 }

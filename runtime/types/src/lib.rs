@@ -9,6 +9,7 @@ mod options;
 mod python;
 mod schema_text;
 mod settings;
+mod stack;
 
 use arrow::array::RecordBatch;
 
@@ -20,6 +21,7 @@ pub use firesteel_values::{Datum, Shape};
 pub use options::Options;
 pub use python::{EvalType, PythonUdf, TableAnalysis, TableAnalyzer, TableArgument};
 pub use schema_text::{escape_controls, quote_if_needed, quote_name, quote_text};
+pub use stack::with_stack;
 
 /// One partition's rows. Pulling the next batch may block.
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;

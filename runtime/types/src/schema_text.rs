@@ -167,7 +167,8 @@ fn from_name(name: &str) -> Result<DataType> {
         ["interval"] => DataType::CalendarInterval,
         ["interval", unit] => interval(unit, unit)?,
         ["interval", start, "to", end] => interval(start, end)?,
-        ["variant" | "geometry" | "geography" | "string" | "timestamp_ltz" | "timestamp_ntz", ..] => {
+        ["variant"] => DataType::Variant,
+        ["geometry" | "geography" | "string" | "timestamp_ltz" | "timestamp_ntz", ..] => {
             return Err(Error::unsupported(format_args!("the type {name}")));
         }
         _ => return Err(invalid_json(name)),

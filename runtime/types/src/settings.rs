@@ -15,6 +15,8 @@ enum Kind {
     Positive,
     Size,
     OneOf(&'static [&'static str]),
+    /// Those of Spark's choices that firesteel implements.
+    Built(&'static [&'static str]),
     Text,
     /// Another value would change Spark's answers, and firesteel implements only the default.
     Fixed,
@@ -23,7 +25,10 @@ enum Kind {
 use Kind::*;
 
 /// A key that starts so and is not in the table would be ignored to the user's harm.
-const CLOSED_PREFIXES: [&str; 3] = ["spark.firesteel.", "spark.native.", "spark.sql.legacy."];
+const CLOSED_PREFIXES: [&str; 3] = ["spark.firesteel.", "spark.native.", LEGACY_PREFIX];
+
+/// Any such key that is not in the table is a flag that is off by default.
+const LEGACY_PREFIX: &str = "spark.sql.legacy.";
 
 const fn setting(key: &'static str, default: &'static str, kind: Kind) -> Setting {
     Setting { key, default: Some(default), kind }
@@ -45,6 +50,9 @@ const SETTINGS: &[Setting] = &[
     setting("spark.sql.session.timeZone", "UTC", Text),
     setting("spark.sql.mapKeyDedupPolicy", "EXCEPTION", OneOf(&["EXCEPTION", "LAST_WIN"])),
     setting("spark.sql.legacy.sizeOfNull", "true", Flag),
+    setting("spark.sql.legacy.timeParserPolicy", "CORRECTED", Built(&["CORRECTED", "LEGACY"])),
+    setting("spark.sql.storeAssignmentPolicy", "ANSI", Built(&["ANSI", "LEGACY"])),
+    setting("spark.sql.decimalOperations.allowPrecisionLoss", "true", Flag),
     setting("spark.sql.groupByOrdinal", "true", Flag),
     setting("spark.sql.orderByOrdinal", "true", Flag),
     setting("spark.sql.ansi.doubleQuotedIdentifiers", "false", Flag),
@@ -71,12 +79,14 @@ const SETTINGS: &[Setting] = &[
     setting("spark.sql.files.maxPartitionBytes", "134217728b", Size),
     setting("spark.sql.files.maxRecordsPerFile", "0", Integer),
     setting("spark.sql.files.ignoreCorruptFiles", "false", Flag),
-    setting("spark.sql.files.ignoreMissingFiles", "false", Fixed),
+    setting("spark.sql.files.ignoreMissingFiles", "false", Flag),
     setting("spark.sql.parquet.compression.codec", "snappy", Text),
     setting("spark.sql.parquet.mergeSchema", "false", Flag),
     setting("spark.sql.parquet.binaryAsString", "false", Flag),
     setting("spark.sql.parquet.inferTimestampNTZ.enabled", "true", Flag),
-    setting("spark.sql.parquet.outputTimestampType", "INT96", OneOf(&["INT96", "TIMESTAMP_MICROS"])),
+    setting("spark.sql.parquet.outputTimestampType", "INT96", Built(&["INT96", "TIMESTAMP_MICROS"])),
+    setting("spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED", Built(&["CORRECTED", "LEGACY"])),
+    setting("spark.sql.parquet.int96RebaseModeInRead", "CORRECTED", Built(&["CORRECTED", "LEGACY"])),
     setting("spark.sql.legacy.parquet.nanosAsLong", "false", Flag),
     // Read by PySpark's client and workers.
     setting("spark.connect.session.planCompression.threshold", "-1", Fixed),
@@ -115,6 +125,10 @@ const SETTINGS: &[Setting] = &[
     setting("spark.sql.session.localRelationChunkSizeBytes", "16777216", Positive),
     setting("spark.sql.session.localRelationChunkSizeRows", "10000", Positive),
     setting("spark.sql.session.localRelationSizeLimit", "3221225472", Positive),
+    // About what only a JVM has.
+    setting("spark.sql.legacy.allowUntypedScalaUDF", "false", Flag),
+    setting("spark.sql.legacy.replaceDatabricksSparkAvro.enabled", "true", Flag),
+    setting("spark.sql.legacy.setCommandRejectsSparkCoreConfs", "true", Flag),
     // Only the default.
     setting("spark.sql.allowNamedFunctionArguments", "true", Fixed),
     setting("spark.sql.ansi.enforceReservedKeywords", "false", Fixed),
@@ -122,27 +136,39 @@ const SETTINGS: &[Setting] = &[
     setting("spark.sql.binaryOutputStyle", "HEX_DISCRETE", Fixed),
     setting("spark.sql.charAsVarchar", "false", Fixed),
     setting("spark.sql.chunkBase64String.enabled", "true", Fixed),
-    setting("spark.sql.decimalOperations.allowPrecisionLoss", "true", Fixed),
+    setting("spark.sql.csv.parser.columnPruning.enabled", "true", Fixed),
     setting("spark.sql.defaultCatalog", "spark_catalog", Fixed),
+    setting("spark.sql.files.ignoredPathSegmentRegex", "^[._]", Fixed),
+    setting("spark.sql.files.ignoreInvalidPartitionPaths", "false", Fixed),
     setting("spark.sql.function.concatBinaryAsString", "false", Fixed),
     setting("spark.sql.function.eltOutputAsString", "false", Fixed),
     setting("spark.sql.groupByAliases", "true", Fixed),
+    setting("spark.sql.icu.caseMappings.enabled", "true", Fixed),
+    setting("spark.sql.json.enableExactStringParsing", "true", Fixed),
+    setting("spark.sql.json.enablePartialResults", "true", Fixed),
+    optional("spark.sql.legacy.csv.enableDateTimeParsingFallback", Fixed),
+    setting("spark.sql.legacy.ctePrecedencePolicy", "CORRECTED", Fixed),
+    setting("spark.sql.legacy.followThreeValuedLogicInArrayExists", "true", Fixed),
+    setting("spark.sql.legacy.histogramNumericPropagateInputType", "true", Fixed),
+    optional("spark.sql.legacy.json.enableDateTimeParsingFallback", Fixed),
+    setting("spark.sql.legacy.literal.pickMinimumPrecision", "true", Fixed),
+    optional("spark.sql.legacy.nullInEmptyListBehavior", Fixed),
     setting("spark.sql.legacy.parquet.datetimeRebaseModeInRead", "CORRECTED", Fixed),
     setting("spark.sql.legacy.parquet.datetimeRebaseModeInWrite", "CORRECTED", Fixed),
     setting("spark.sql.legacy.parquet.int96RebaseModeInRead", "CORRECTED", Fixed),
     setting("spark.sql.legacy.parquet.int96RebaseModeInWrite", "CORRECTED", Fixed),
-    setting("spark.sql.legacy.timeParserPolicy", "CORRECTED", Fixed),
-    setting("spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED", Fixed),
+    setting("spark.sql.legacy.viewSchemaBindingMode", "true", Fixed),
+    setting("spark.sql.legacy.viewSchemaCompensation", "true", Fixed),
     setting("spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED", Fixed),
     setting("spark.sql.parquet.fieldId.read.enabled", "false", Fixed),
     setting("spark.sql.parquet.int96AsTimestamp", "true", Fixed),
-    setting("spark.sql.parquet.int96RebaseModeInRead", "CORRECTED", Fixed),
     setting("spark.sql.parquet.int96RebaseModeInWrite", "CORRECTED", Fixed),
     setting("spark.sql.parquet.int96TimestampConversion", "false", Fixed),
     setting("spark.sql.parquet.writeLegacyFormat", "false", Fixed),
     setting("spark.sql.preserveCharVarcharTypeInfo", "false", Fixed),
+    setting("spark.sql.readSideCharPadding", "true", Fixed),
     setting("spark.sql.retainGroupColumns", "true", Fixed),
-    setting("spark.sql.storeAssignmentPolicy", "ANSI", Fixed),
+    setting("spark.sql.stableDerivedColumnAlias.enabled", "false", Fixed),
     setting("spark.sql.timestampNanosTypes.enabled", "false", Fixed),
     setting("spark.sql.timestampType", "TIMESTAMP_LTZ", Fixed),
 ];
@@ -158,7 +184,8 @@ pub fn keys() -> impl Iterator<Item = &'static str> {
 /// The value to store, in the spelling that readers compare with.
 pub fn accept(key: &str, value: &str) -> Result<String> {
     let Some(setting) = find(key) else {
-        let closed = CLOSED_PREFIXES.iter().any(|prefix| key.starts_with(prefix));
+        let stays_off = key.starts_with(LEGACY_PREFIX) && value.trim().eq_ignore_ascii_case("false");
+        let closed = !stays_off && CLOSED_PREFIXES.iter().any(|prefix| key.starts_with(prefix));
         return if closed { Err(Error::unsupported(format_args!("the setting {key}"))) } else { Ok(value.to_owned()) };
     };
     let given = value.trim();
@@ -167,6 +194,7 @@ pub fn accept(key: &str, value: &str) -> Result<String> {
         let message = format!("The value '{value}' in the config \"{key}\" is invalid. It should be {expected}.");
         Error::new(ErrorClass::IllegalArgument, format!("INVALID_CONF_VALUE.{reason}"), message)
     };
+    let not_built = || Error::unsupported(format_args!("setting {key} to {value}"));
     let integer = || given.parse::<i64>().map_err(|_| invalid("TYPE_MISMATCH", "a whole number"));
     let accepted = match setting.kind {
         Flag => choose(&["true", "false"]).ok_or_else(|| invalid("TYPE_MISMATCH", "true or false"))?,
@@ -178,8 +206,8 @@ pub fn accept(key: &str, value: &str) -> Result<String> {
         OneOf(choices) => choose(choices)
             .ok_or_else(|| invalid("OUT_OF_RANGE_OF_OPTIONS", &format!("one of {}", choices.join(", "))))?,
         Text => value,
-        Fixed => choose(setting.default.as_slice())
-            .ok_or_else(|| Error::unsupported(format_args!("setting {key} to {value}")))?,
+        Built(choices) => choose(choices).ok_or_else(not_built)?,
+        Fixed => choose(setting.default.as_slice()).ok_or_else(not_built)?,
     };
     Ok(accepted.to_owned())
 }

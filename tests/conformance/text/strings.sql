@@ -1,3 +1,14 @@
+-- A repeated line break is never split.
+array(<<'\r\n'>> RLIKE '^\\R{2}$', <<'\r\n'>> RLIKE '^\\R\\R$', <<'\r\n'>> RLIKE '^(\\R){2}$', <<'\r\n'>> RLIKE '^\\R?\\n')
+array(<<'\r\n'>> RLIKE '^(\\R)?\\n', <<'\r\n'>> RLIKE '^(?:\\R|x){2}$', <<'a\r\n'>> RLIKE '^(?:a\\R)+\\n')
+-- Java 17's digits are not always the fewest.
+array(string(<<2e23>>), string(<<1.2345678e25>>), string(<<5.6843418860808015E-14>>), string(<<2e-323>>), string(<<1.1e25F>>))
+struct(CAST(<<2e23>> AS DECIMAL(38,0)), format_string('%.0f', <<2e23>>), format_number(<<2e23>>, 0))
+-- Sentences and words.
+sentences(<<'Dr. Who paid $5, or 3.14%.  it\'s co-op, e.g. U.S.A. "Really?" (Yes.) 日本カタひら x1 a_b... Done. 😀'>>)
+-- Overloads and implicit casts.
+struct(lpad(<<X'AABB'>>, <<1L>>), overlay(<<X'AABB'>> PLACING X'FF' FROM <<2L>>))
+struct(to_date(<<2020>>), try_to_date(<<20200105>>), unix_millis(<<TIMESTAMP_NTZ '2021-03-14 02:30:00'>>))
 -- Slices
 length(<<'añ😀'>>)
 length(<<x'c3a900'>>)

@@ -181,9 +181,9 @@ pub fn to_float<F: std::str::FromStr + Default>(unscaled: i128, scale: i32) -> F
     format!("{unscaled}e{}", -scale).parse().unwrap_or_default()
 }
 
-/// The shortest digits that stand for a finite float, and their scale.
+/// The digits that Java shows for a finite float, and their scale.
 pub fn shortest_digits(value: f64) -> (i128, i32) {
-    let digits = Digits::of_double(value);
+    let digits = Digits::of_java_double(value);
     let size = digits.digits().iter().fold(0, |size, digit| size * 10 + i128::from(digit - b'0'));
     (if value < 0.0 { -size } else { size }, digits.digits().len() as i32 - 1 - digits.exponent)
 }

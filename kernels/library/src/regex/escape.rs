@@ -81,10 +81,7 @@ impl Parser<'_> {
             'h' | 'H' => set(known_class(HORIZONTAL_SPACE)),
             'v' | 'V' => set(known_class(VERTICAL_SPACE)),
             'p' | 'P' => set(self.property()?),
-            'R' => {
-                let pair = Node::Sequence(vec![Node::character('\r'), Node::character('\n')]);
-                Escape::Node(Node::Either(vec![pair, Node::Set(known_class(VERTICAL_SPACE))]))
-            }
+            'R' => Escape::Node(line_break()),
             'z' => anchor(Anchor::End),
             'Z' => anchor(self.last_line_end()),
             'G' => anchor(Anchor::Other(PREVIOUS_END, true)),
@@ -219,5 +216,24 @@ fn character(code: Option<u32>) -> Parsed<Escape> {
         Some((_, Some(character))) => Ok(Escape::Character(character)),
         Some((..=0xFFFF, None)) => unsupported("a lone surrogate"),
         _ => invalid("illegal character escape"),
+    }
+}
+
+fn line_break() -> Node {
+    let pair = Node::Sequence(vec![Node::character('\r'), Node::character('\n')]);
+    Node::Either(vec![pair, Node::Set(known_class(VERTICAL_SPACE))])
+}
+
+/// How many `\R` it holds. None if it also holds another choice, between branches or of a count.
+pub fn line_breaks_alone(node: &Node) -> Option<usize> {
+    match node {
+        Node::Either(branches) => match &branches[..] {
+            [Node::Sequence(_), Node::Set(set)] if set.ranges().eq(known_class(VERTICAL_SPACE).ranges()) => Some(1),
+            _ => None,
+        },
+        Node::Sequence(items) => items.iter().map(line_breaks_alone).sum(),
+        Node::Group(_, item) => line_breaks_alone(item),
+        Node::Repeat { .. } | Node::Conditional { .. } => None,
+        _ => Some(0),
     }
 }

@@ -1,6 +1,6 @@
 //! The structure of a pattern: alternatives, repeats, groups, flags and bracketed classes.
 
-use super::escape::Escape;
+use super::escape::{Escape, line_breaks_alone};
 use super::tree::{Anchor, Greed, Node};
 use super::{Dialect, RegexError};
 use crate::text::CharSet;
@@ -143,6 +143,10 @@ impl<'a> Parser<'a> {
             _ if self.eat("+") => Greed::Possessive,
             _ => Greed::Greedy,
         };
+        // Java takes such an item to match in only one way, so it never splits a `\r\n` that a repeat has taken.
+        let is_optional_group = (min, max) == (0, Some(1)) && !matches!(item, Node::Either(_));
+        let is_atomic = self.is_java() && !is_optional_group && line_breaks_alone(&item) > Some(0);
+        let item = if is_atomic { Node::Special("(?>", Box::new(item)) } else { item };
         Ok(match item {
             Node::Anchor(_) if !self.is_java() => return invalid("nothing to repeat"),
             _ if item.only_looks() && min == 0 => Node::Sequence(Vec::new()),

@@ -1,8 +1,8 @@
 //! Resolves one expression, and spells its name.
 
 use firesteel_functions::{self as functions, CastMode, Column, Expr};
-use firesteel_syntax::{self as syntax, Expression, ExpressionKind, Origin, with_stack};
-use firesteel_types::{DataType, Error, ErrorClass, Field, Result};
+use firesteel_syntax::{self as syntax, Expression, ExpressionKind, Origin};
+use firesteel_types::{DataType, Error, ErrorClass, Field, Result, with_stack};
 
 use super::{Block, Clause, Value, exprs_of};
 use crate::errors::{quoted_type, type_mismatch, unresolved_column};

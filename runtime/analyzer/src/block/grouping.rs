@@ -193,6 +193,12 @@ impl Block<'_, '_> {
 
     /// Maps with the same entries belong to one group, whatever the order of the entries.
     fn comparable(&self, key: Expr) -> Result<Expr> {
+        if key.data_type().contains(&|part| *part == DataType::Variant) {
+            return Err(Error::analysis(
+                "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE",
+                "A variant cannot be a grouping key.",
+            ));
+        }
         let steps: &[_] = match key.data_type() {
             DataType::Map { .. } => &["map_entries", "sort_array", "map_from_entries"],
             _ => &[],

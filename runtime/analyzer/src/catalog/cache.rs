@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use firesteel_files::FileTable;
 use firesteel_plan::{CachedTable, Operator, Plan};
-use firesteel_syntax::with_stack;
-use firesteel_types::{Field, Result};
+use firesteel_types::{Field, Result, with_stack};
 use foldhash::HashMap;
 
 use super::{Catalog, View};

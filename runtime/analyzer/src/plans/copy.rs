@@ -6,8 +6,7 @@ use std::ops::ControlFlow;
 
 use firesteel_functions::{Column, ColumnId, Expr, ExprKind, Rewriter};
 use firesteel_plan::{Operator, Plan};
-use firesteel_syntax::with_stack;
-use firesteel_types::Result;
+use firesteel_types::{Result, with_stack};
 use foldhash::{HashMap, HashSet};
 
 /// The same plan with a new id for every column that it defines, so that it can be joined with the original.

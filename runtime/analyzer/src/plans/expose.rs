@@ -5,7 +5,7 @@ use std::rc::Rc;
 use firesteel_files::FileTable;
 use firesteel_functions::{Column, ColumnId};
 use firesteel_plan::{Dependence, JoinKind, Operator, Plan};
-use firesteel_syntax::with_stack;
+use firesteel_types::with_stack;
 
 use super::{first, join_columns};
 use crate::scope::{Attribute, nullable_column};

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use firesteel_functions::{Expr, ExprKind};
 use firesteel_plan::{Dependence, JoinKind, Operator, Plan};
-use firesteel_syntax::{Expression, Join, JoinCriteria, JoinType, with_stack};
-use firesteel_types::{Error, EvalType, Result, quote_name};
+use firesteel_syntax::{Expression, Join, JoinCriteria, JoinType};
+use firesteel_types::{Error, EvalType, Result, quote_name, with_stack};
 
 use crate::analyzed::{Analyzed, Output};
 use crate::block::{Block, Clause};

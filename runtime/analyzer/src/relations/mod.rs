@@ -18,8 +18,8 @@ mod table_functions;
 use std::rc::Rc;
 
 use firesteel_plan::{Operator, Plan};
-use firesteel_syntax::{Relation, RelationKind, with_stack};
-use firesteel_types::{DataType, Field, Result};
+use firesteel_syntax::{Relation, RelationKind};
+use firesteel_types::{DataType, Field, Result, with_stack};
 
 pub use rearrange::assign;
 

@@ -1,6 +1,6 @@
 //! Fitting values to a schema: by name for `unionByName` and `DataFrame.to`, by position for `INSERT`.
 
-use firesteel_functions::{Column, Expr};
+use firesteel_functions::{CastMode, Column, Expr};
 use firesteel_plan::Plan;
 use firesteel_syntax::{DECLARED_TEXT_TYPE, Relation};
 use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Result, quote_name};
@@ -19,7 +19,12 @@ pub fn assign(plan: Plan, fields: &[Field], config: &Config) -> Result<Plan> {
         return Err(Error::analysis(format!("INSERT_COLUMN_ARITY_MISMATCH.{kind}"), message));
     }
     let store = |(column, field): (&Column, &Field)| {
-        let stored = Builtins { config }.store(column.expr(), &field.data_type)?.ok_or_else(|| {
+        let (builtins, to) = (Builtins { config }, &field.data_type);
+        let stored = match config.get("spark.sql.storeAssignmentPolicy") {
+            Some("LEGACY") => Some(builtins.cast_as(CastMode::Legacy, column.expr(), to)?),
+            _ => builtins.store(column.expr(), to)?,
+        };
+        let stored = stored.ok_or_else(|| {
             let message = format!(
                 "Cannot write incompatible data: cannot safely cast {} {} to {}.",
                 quote_name(&[&field.name]),
@@ -28,7 +33,7 @@ pub fn assign(plan: Plan, fields: &[Field], config: &Config) -> Result<Plan> {
             );
             Error::analysis("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", message)
         })?;
-        Ok(Output::new(field.name.clone(), within_length(Builtins { config }, stored, field)?, field.metadata.clone()))
+        Ok(Output::new(field.name.clone(), within_length(builtins, stored, field)?, field.metadata.clone()))
     };
     let outputs = plan.columns().iter().zip(fields).map(store).collect::<Result<_>>()?;
     Ok(Analyzed::sealed(plan, outputs).plan)

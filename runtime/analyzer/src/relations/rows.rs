@@ -6,7 +6,7 @@ use firesteel_syntax::RelationKind::{Aggregate, Filter, Having, Project, Qualify
 use firesteel_syntax::{Expression, Relation, SortOrder};
 use firesteel_types::{DataType, Error, Result};
 
-use super::set_operations::refuse_maps;
+use super::set_operations::refuse_incomparable;
 use crate::analyzed::Analyzed;
 use crate::block::{Clause, Clauses};
 use crate::errors::{not_among_columns, quoted_type};
@@ -103,7 +103,7 @@ impl Analyzer<'_> {
             .map(|(column, is_key)| if *is_key { column.clone() } else { Column::new(column.field.clone()) })
             .collect();
         let (keys, others): (Vec<usize>, Vec<usize>) = (0..old.len()).partition(|at| is_key[*at]);
-        refuse_maps(keys.iter().map(|at| &old[*at]))?;
+        refuse_incomparable(keys.iter().map(|at| &old[*at]))?;
         let operator = Operator::Aggregate {
             keys: keys.iter().map(|at| old[*at].expr()).collect(),
             accumulations: others.iter().map(|at| plans::first(&old[*at])).collect(),

@@ -1,6 +1,6 @@
 //! Unions, intersections and differences.
 
-use firesteel_functions::{Column, Expr};
+use firesteel_functions::{Column, Expr, incomparable_part};
 use firesteel_plan::{JoinKind, Operator, Plan, WindowCall};
 use firesteel_syntax::{Relation, SetOperation, SetOperator};
 use firesteel_types::{DataType, Error, Field, Result, quote_name};
@@ -11,20 +11,20 @@ use crate::errors::{not_among_columns, ordinal, quoted_type};
 use crate::{Analyzer, plans};
 
 fn distinct(input: &Analyzed) -> Result<Plan> {
-    refuse_maps(input.plan.columns())?;
+    refuse_incomparable(input.plan.columns())?;
     Ok(plans::distinct(input.plan.clone()))
 }
 
-pub fn refuse_maps<'c>(columns: impl IntoIterator<Item = &'c Column>) -> Result<()> {
-    let holds_map = |field: &&Field| field.data_type.contains(&|part| matches!(part, DataType::Map { .. }));
-    columns.into_iter().map(|column| &column.field).find(holds_map).map_or(Ok(()), |field| {
+pub fn refuse_incomparable<'c>(columns: impl IntoIterator<Item = &'c Column>) -> Result<()> {
+    let incomparable = |column: &'c Column| Some((&column.field, incomparable_part(&column.field.data_type)?));
+    columns.into_iter().find_map(incomparable).map_or(Ok(()), |(field, kind)| {
         let message = format!(
-            "Cannot have MAP type columns in DataFrame which calls set operations (INTERSECT, EXCEPT, etc.), \
+            "Cannot have {kind} type columns in DataFrame which calls set operations (INTERSECT, EXCEPT, etc.), \
              but the type of column {} is {}.",
             quote_name(&[&field.name]),
             quoted_type(&field.data_type)
         );
-        Err(Error::analysis("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", message))
+        Err(Error::analysis(format!("UNSUPPORTED_FEATURE.SET_OPERATION_ON_{kind}_TYPE"), message))
     })
 }
 
@@ -52,7 +52,7 @@ impl Analyzer<'_> {
             SetOperator::Intersect => JoinKind::Semi,
             SetOperator::Except => JoinKind::Anti,
         };
-        refuse_maps(first.columns())?;
+        refuse_incomparable(first.columns())?;
         let result = left.moved_to(first.clone());
         // Numbering the copies of each row makes a multiset into a set.
         let (first, second) = if operation.all { (numbered(first), numbered(second)) } else { (first, second) };

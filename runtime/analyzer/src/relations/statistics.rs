@@ -194,6 +194,8 @@ fn summary_cell(block: &mut Block, statistic: &str, column: Expr) -> Result<Expr
     };
     let percent = statistic.strip_suffix('%').and_then(|percent| percent.parse::<f64>().ok());
     if let Some(percent) = percent.filter(|percent| (0.0..=100.0).contains(percent)) {
+        let is_decimal = matches!(number.data_type(), DataType::Decimal { .. });
+        let number = if is_decimal { block.builtins.cast(number, &DataType::Double)? } else { number };
         return block.aggregate("percentile_approx", vec![number, Expr::double(percent / 100.0)]);
     }
     match statistic.to_lowercase().as_str() {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use firesteel_functions::fold;
+use firesteel_functions::{fold, is_missing};
 use firesteel_plan::JoinKind;
 use firesteel_syntax::{Expression, ExpressionKind, FunctionBody, Relation, SqlFunction};
 use firesteel_types::{DataType, Error, Field, Fields, Result, quote_name};
@@ -23,6 +23,9 @@ impl Analyzer<'_> {
                 }
             }
             (_, [own]) if own.eq_ignore_ascii_case("range") => return self.range(args),
+            (_, [own]) if is_missing(&own.to_lowercase()) => {
+                return Err(Error::unsupported(format_args!("the function `{own}`")));
+            }
             (_, [own]) => {
                 let one_row = Analyzed::of(plans::one_row()?);
                 let mut block = self.block(&one_row, Clause::Other("a table function"));

@@ -57,7 +57,7 @@ fn decode_within(bytes: &Bytes, depth: usize) -> Result<DataType> {
             DataType::Struct(row.fields.into_iter().map(field).collect::<Result<_>>()?)
         }
         Kind::Unparsed(text) => parse_data_type(&text.data_type_string)?,
-        Kind::Variant(_) => return Err(Error::unsupported("the type VARIANT")),
+        Kind::Variant(_) => DataType::Variant,
         Kind::Udt(_) => return Err(Error::unsupported("user-defined types")),
         Kind::Geometry(_) | Kind::Geography(_) => return Err(Error::unsupported("the types GEOMETRY and GEOGRAPHY")),
         Kind::TimestampNtzNanos(_) | Kind::TimestampLtzNanos(_) => {
@@ -98,6 +98,7 @@ pub fn encode_type(data_type: &DataType) -> Bytes {
         DataType::Timestamp => Kind::Timestamp(Default::default()),
         DataType::TimestampNtz => Kind::TimestampNtz(Default::default()),
         DataType::CalendarInterval => Kind::CalendarInterval(Default::default()),
+        DataType::Variant => Kind::Variant(Default::default()),
         DataType::YearMonthInterval { start, end } => Kind::YearMonthInterval(wire::YearMonthInterval {
             start_field: field_number(start, IntervalUnit::Year),
             end_field: field_number(end, IntervalUnit::Year),

@@ -108,6 +108,7 @@ pub fn encode_literal(value: &Datum, data_type: &DataType) -> Bytes {
                 microseconds,
             })
         }
+        DataType::Variant => LiteralType::Null(encode_type(data_type)),
         DataType::Array { element, .. } => LiteralType::Array(wire::Array {
             element_type: encode_type(element),
             elements: items.iter().map(|item| encode_literal(item, element)).collect(),

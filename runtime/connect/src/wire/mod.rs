@@ -15,8 +15,8 @@ use std::collections::HashMap;
 use std::fmt::Display;
 
 use bytes::Bytes;
-use firesteel_syntax::{Options, Origin, with_stack};
-use firesteel_types::{Config, Error, ErrorClass, Result};
+use firesteel_syntax::{Options, Origin};
+use firesteel_types::{Config, Error, ErrorClass, Result, with_stack};
 
 pub use data_type::{decode_fields, encode_type};
 pub use expression::{python_udf, python_udtf};

@@ -42,9 +42,11 @@ pub struct Parquet {
 
 impl Parquet {
     pub fn new(options: &Options, config: &Config) -> Result<Parquet> {
-        let is_julian = |name| options.choice(name, &[("CORRECTED", false), ("LEGACY", true)]);
-        let unmarked_julian =
-            [is_julian("datetimeRebaseMode")?, is_julian("int96RebaseMode")?].map(|is| is == Some(true));
+        let is_julian = |name| -> Result<bool> {
+            let by_default = config.get(&format!("spark.sql.parquet.{name}InRead")) == Some("LEGACY");
+            Ok(options.choice(name, &[("CORRECTED", false), ("LEGACY", true)])?.unwrap_or(by_default))
+        };
+        let unmarked_julian = [is_julian("datetimeRebaseMode")?, is_julian("int96RebaseMode")?];
         Ok(Parquet { options: options.clone(), config: config.clone(), unmarked_julian })
     }
 

@@ -1,7 +1,9 @@
 //! Aggregate functions, each an expression over the primitive accumulators.
 
 mod collections;
+mod distinct_estimate;
 mod percentiles;
+mod quantile_summary;
 mod ranking;
 mod statistics;
 mod summaries;
@@ -60,6 +62,7 @@ pub(crate) fn declare(r: &mut Registry) {
     statistics::declare(r);
     collections::declare(r);
     percentiles::declare(r);
+    distinct_estimate::declare(r);
     summaries::declare(r);
 }
 

@@ -1,4 +1,4 @@
-//! Percentiles. The approximate ones are exact, which is within any accuracy that a call asks for.
+//! Percentiles, exact and approximate.
 
 use firesteel_ir::{Element, Fault, Reg, Unary};
 use firesteel_library::routine;
@@ -6,6 +6,7 @@ use firesteel_types::{DataType, Datum, Error, Result};
 use firesteel_values::Accumulator::Collect;
 use firesteel_values::{Bytes, Data, List, Shape, Value};
 
+use super::quantile_summary::Summary;
 use super::ranking::Ranking;
 use super::{all_present, row_of, unless_empty};
 use crate::Expr;
@@ -40,10 +41,11 @@ pub(super) fn declare(r: &mut Registry) {
     .alias("approx_percentile")
     .defaults([Expr::int(10_000)])
     .aggregate(|call| match call.args[2].as_literal().and_then(Datum::as_int) {
-        Some(1..=0x7fff_ffff) => ranked(call, call.arg(0), call.arg(1), true),
+        Some(1..=0x7fff_ffff) => estimated(call),
         _ => Err(call.out_of_range("accuracy", "(0, 2147483647]")),
     });
     r.function("$interpolate", [Any, Any]).nullable().fails().body(interpolate);
+    r.function("$estimate_quantiles", [Any, Any, Any]).nullable().on_datums(|_, args| Ok(estimate(args)));
 }
 
 /// The one key of `WITHIN GROUP`, and whether it descends.
@@ -99,6 +101,25 @@ fn ranked(call: &Aggregating, value: Expr, fractions: Expr, ascending: bool) -> 
             retyped(&call.call("get", [picked, Expr::int(0)])?, &DataType::array(element, false)),
         )
     })
+}
+
+/// What Spark estimates from one partition with the group's rows in this order. It holds any value as a double.
+fn estimated(call: &Aggregating) -> Result<Expr> {
+    let (value, of) = (call.arg(0), call.type_of(0).clone());
+    let number = if of.is_numeric() { value } else { retyped(&value, &DataType::Long) };
+    let (values, list) = (call.collect(call.cast(&number, &DataType::Double)?), |of| DataType::array(of, false));
+    at_fractions(call, call.arg(1), |fractions| {
+        let found = call.internal("$estimate_quantiles", [values, fractions, call.arg(2)], list(DataType::Double));
+        Ok(retyped(&call.cast(&found, &list(number.data_type().clone()))?, &list(of)))
+    })
+}
+
+/// From a list of doubles, a list of fractions and an accuracy.
+fn estimate(args: &[Datum]) -> Datum {
+    let floats = |list: &Datum| list.as_items().into_iter().flatten().filter_map(Datum::as_float).collect::<Vec<_>>();
+    let summary = Summary::of(&mut floats(&args[0]), 1.0 / args[2].as_int().unwrap_or(1) as f64);
+    let found = floats(&args[1]).into_iter().map(|fraction| summary.quantile(fraction).map(Datum::Float));
+    found.collect::<Option<_>>().map_or(Datum::Null, Datum::List)
 }
 
 fn interpolated(call: &Aggregating, value: Expr, fractions: Expr, frequency: Expr) -> Result<Expr> {

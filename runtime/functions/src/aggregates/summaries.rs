@@ -1,36 +1,18 @@
-//! Aggregates that boil a group down in Rust: distinct estimates, histograms, bitmaps and vector sums.
+//! Aggregates that boil a group down in Rust: histograms, bitmaps and vector sums.
 
 use firesteel_ir::{Element, Fault, Unary};
-use firesteel_types::{DataType, Datum, Error, ErrorClass, Field, Result};
-use firesteel_values::Accumulator::Collect;
+use firesteel_types::{DataType, Datum, Field, Result};
 
 use crate::Expr;
 use crate::casts::retyped;
 use crate::framework::Param::*;
-use crate::framework::{Aggregating, Registry, Shown};
+use crate::framework::{Aggregating, Registry};
 use crate::nested::{DIMENSION_MISMATCH, VECTOR};
 
 const BITMAP_BITS: i64 = 32_768;
 const BITMAP_BYTES: usize = BITMAP_BITS as usize / 8;
 
-/// The low bits of a register's code, which hold the rank that a hash offers it.
-const RANK_BITS: i64 = 6;
-
 pub(super) fn declare(r: &mut Registry) {
-    r.function("approx_count_distinct", [Any, Constant(&Double)])
-        .defaults([Expr::double(0.05)])
-        .shown(Shown::first_argument_only)
-        .aggregate(count_distinct);
-    r.function("$register_code", [Long]).cheap().body(|b, [hash]| {
-        let (hash, index_bits) = (hash.reg(), b.detail());
-        let rank = b.add(b.unary(Unary::LeadingZeros, b.or(b.shl(hash, index_bits), 1 << (index_bits - 1))), 1);
-        b.or(b.shl(b.shr_unsigned(hash, 64 - index_bits), RANK_BITS), rank)
-    });
-    r.function("$estimate_distinct", [Array]).body_of_all(|b, codes| {
-        let index_bits = b.detail();
-        b.on_datums(codes, move |args| Ok(Datum::Int(estimate_distinct(items(&args[0]), index_bits).round() as i64)))
-    });
-
     r.function(
         "histogram_numeric",
         [OneOf(&[Numeric, Date, Timestamp, TimestampNtz, YearMonth, DayTime]), Constant(&Int)],
@@ -106,47 +88,6 @@ fn declare_bitmaps(r: &mut Registry) {
 
 fn items(list: &Datum) -> &[Datum] {
     list.as_items().unwrap_or_default()
-}
-
-/// HyperLogLog++ with Spark's hash. A group keeps the distinct pairs of register and rank, which are few.
-fn count_distinct(call: &mut Aggregating) -> Result<Expr> {
-    let error = call.args[1].as_literal().and_then(Datum::as_float).unwrap_or_default();
-    let index_bits = (2.0 * (1.106 / error).log2()).ceil();
-    if !(4.0..=30.0).contains(&index_bits) {
-        return Err(Error::new(
-            ErrorClass::IllegalArgument,
-            "",
-            "The relative error of `approx_count_distinct` must be between 0.00004 and 0.39.",
-        ));
-    }
-    (call.detail, call.distinct) = (index_bits as i64, true);
-    let code = call.internal("$register_code", [call.call("xxhash64", [call.arg(0)])?], DataType::Long);
-    let codes = call.accumulate_where(Collect, code, super::all_present(&call.args[..1]));
-    Ok(call.internal("$estimate_distinct", [codes], DataType::Long))
-}
-
-fn estimate_distinct(codes: &[Datum], index_bits: i64) -> f64 {
-    const LINEAR_UP_TO: [f64; 15] =
-        [10., 20., 40., 80., 220., 400., 900., 1800., 3100., 6500., 15500., 20000., 50000., 120000., 350000.];
-    let mut codes: Vec<_> = codes.iter().filter_map(Datum::as_int).collect();
-    codes.sort_unstable_by(|x, y| y.cmp(x));
-    codes.dedup_by_key(|code| *code >> RANK_BITS);
-    let registers = (1i64 << index_bits) as f64;
-    let empty = registers - codes.len() as f64;
-    let filled: f64 = codes.iter().map(|code| 0.5f64.powi((code % (1 << RANK_BITS)) as i32)).sum();
-    let alpha =
-        [0.673, 0.697, 0.709].get(index_bits as usize - 4).copied().unwrap_or(0.7213 / (1.0 + 1.079 / registers));
-    let estimate = |weight_of_empty: f64| alpha * registers * registers / (filled + weight_of_empty);
-    let (linear, threshold) = (registers * (registers / empty).ln(), LINEAR_UP_TO.get(index_bits as usize - 4));
-    if empty > 0.0 && (threshold.is_some_and(|threshold| linear <= *threshold) || estimate(empty) <= 2.5 * registers) {
-        return linear;
-    }
-    if threshold.is_none() || estimate(empty) >= 5.0 * registers {
-        return estimate(empty);
-    }
-    // Spark looks this range's bias up in measured tables. Ertl's series for the empty registers removes it too.
-    let share = empty / registers;
-    estimate(registers * (share + (1..8).map(|step| share.powi(1 << step) * f64::from(1 << (step - 1))).sum::<f64>()))
 }
 
 fn histogram(call: &mut Aggregating) -> Result<Expr> {

@@ -10,6 +10,7 @@ pub(crate) use numbers::{fit_decimal, integer_range, unscaled, wrap_integer};
 pub(crate) use text::{detail_of, invalid_input};
 
 use crate::framework::{Mode, Param, Registry, Resolving, can_store, exact, registry, same_type};
+use crate::variant::{from_variant, to_variant};
 use crate::{Expr, SPARK_VERSION};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +58,12 @@ pub(crate) fn convert(value: &Expr, to: &DataType, mode: Mode, config: &Config) 
     if same_type(from, to) {
         return Ok(retyped(value, to));
     }
+    if *from == DataType::Variant {
+        return from_variant(value, to, mode, config);
+    }
+    if *to == DataType::Variant {
+        return to_variant(value, config);
+    }
     if from.is_nested() {
         return nested::convert_nested(value, to, mode, config);
     }
@@ -92,7 +99,7 @@ fn forbids_nulls(from: &DataType, to: &DataType) -> bool {
     }
 }
 
-fn refusal(from: &DataType, to: &DataType) -> Error {
+pub(crate) fn refusal(from: &DataType, to: &DataType) -> Error {
     let message = format!(
         "Cannot resolve \"cast\" due to data type mismatch: cannot cast \"{}\" to \"{}\".",
         from.sql(),

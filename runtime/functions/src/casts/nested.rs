@@ -72,6 +72,7 @@ impl Texts<'_> {
                 let texts = (0..fields.len()).map(|index| self.or_null(&value.field(index))).collect::<Result<_>>()?;
                 Ok(enclose("{", call("array", texts, self.config)?, "}")?.unless_null(value))
             }
+            DataType::Variant => call("$variant_json", vec![value.clone()], self.config),
             DataType::Binary if self.pretty => call("$binary_text", vec![value.clone()], self.config),
             _ => convert(value, &DataType::String, self.mode, self.config),
         }

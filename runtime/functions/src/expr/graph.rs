@@ -2,9 +2,10 @@
 
 use std::convert::Infallible;
 
+use firesteel_types::with_stack;
 use foldhash::{HashMap, HashSet};
 
-use super::{ColumnId, Expr, ExprKind, with_stack};
+use super::{ColumnId, Expr, ExprKind};
 
 impl Expr {
     /// Calls `visit` once for each distinct node, parents first.

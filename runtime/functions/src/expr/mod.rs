@@ -308,8 +308,3 @@ impl Hash for Expr {
         state.write_u64(self.0.hash);
     }
 }
-
-/// Runs `work` with enough stack for another level of a recursive walk.
-pub(crate) fn with_stack<R>(work: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(256 << 10, 4 << 20, work)
-}

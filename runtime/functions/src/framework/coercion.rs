@@ -148,5 +148,11 @@ fn parts_agree(a: &DataType, b: &DataType, test: fn(&DataType, &DataType) -> boo
 }
 
 pub fn is_orderable(data_type: &DataType) -> bool {
-    !data_type.contains(&|part| matches!(part, DataType::Map { .. } | DataType::CalendarInterval))
+    !data_type.contains(&|part| matches!(part, DataType::Map { .. } | DataType::CalendarInterval | DataType::Variant))
+}
+
+/// `MAP` or `VARIANT`, if the type holds one. Equal values of those may differ in their bytes.
+pub fn incomparable_part(data_type: &DataType) -> Option<&'static str> {
+    let map = data_type.contains(&|part| matches!(part, DataType::Map { .. })).then_some("MAP");
+    map.or(data_type.contains(&|part| *part == DataType::Variant).then_some("VARIANT"))
 }

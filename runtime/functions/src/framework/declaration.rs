@@ -88,8 +88,8 @@ pub(crate) struct Declaring<'r, const N: usize> {
 }
 
 impl Registry {
-    /// Several declarations may share a name. A call takes the first that needs no implicit cast,
-    /// or else the first that fits with them. A name that starts with `$` is not for users.
+    /// Several declarations may share a name. A call takes the first of those that fit with the
+    /// fewest implicit casts. A name that starts with `$` is not for users.
     pub fn function<const N: usize>(&mut self, name: &'static str, params: [Param; N]) -> Declaring<'_, N> {
         Declaring { function: Function::new(name, self.subject, &params), registry: self }
     }

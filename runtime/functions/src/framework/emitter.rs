@@ -3,14 +3,13 @@
 use std::cell::{Cell, RefCell};
 
 use firesteel_ir::{Builder, Reg};
-use firesteel_types::{DataType, Error, Result};
+use firesteel_types::{DataType, Error, Result, with_stack};
 use firesteel_values::{Data, Slot, Value, constant, null_on_error};
 use foldhash::HashMap;
 
 use super::declaration::{Implementation, StrictBody};
 use super::invariants::{Once, invariants};
 use super::{Site, Stream, or_null};
-use crate::expr::with_stack;
 use crate::{Call, Column, ColumnId, Expr, ExprKind};
 
 /// A view of several lists repeats the code of each, which can double at every step of a chain.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use firesteel_ir::{Builder, Fault, Machine, Stop, interpret};
+use firesteel_ir::{Builder, Machine, Stop, interpret};
 use firesteel_types::{Datum, Error, ErrorClass, Result};
 use firesteel_values::{read_datum, store_record};
 
@@ -38,30 +38,10 @@ pub fn value_of(expr: &Expr) -> Result<Datum> {
         .map_err(|halt| halt.stop)
     {
         Ok(()) => Ok(result.get().cloned().unwrap_or(Datum::Null)),
-        Err(Stop::Error(fault)) => Err(error_of(&fault)),
+        Err(Stop::Error(fault)) => Err(fault.into()),
         Err(Stop::OutOfMemory) => {
             Err(Error::new(ErrorClass::Spark, "UNABLE_TO_ACQUIRE_MEMORY", "A constant is too large to compute."))
         }
         Err(stop) => Err(Error::internal(format_args!("a constant stopped with {stop:?}"))),
     }
-}
-
-/// The error that a kernel's fault stands for. Its class is the name of an [`ErrorClass`].
-pub fn error_of(fault: &Fault) -> Error {
-    use ErrorClass::*;
-    let classes = [
-        Analysis,
-        Parse,
-        Arithmetic,
-        ArrayIndexOutOfBounds,
-        DateTime,
-        NumberFormat,
-        IllegalArgument,
-        NoSuchElement,
-        UnsupportedOperation,
-        Runtime,
-        Python,
-    ];
-    let class = classes.into_iter().find(|class| format!("{class:?}") == fault.class).unwrap_or(Spark);
-    Error::new(class, &*fault.condition, &*fault.message)
 }

@@ -2,10 +2,10 @@
 //! `transform(xs, x -> x / array_max(xs))`. Computing each once keeps such a call linear.
 
 use firesteel_ir::{Builder, Var};
+use firesteel_types::with_stack;
 use firesteel_values::{Slot, Value};
 use foldhash::{HashMap, HashSet};
 
-use crate::expr::with_stack;
 use crate::{ColumnId, Expr, ExprKind};
 
 /// A value that is computed where it is first needed, so that it raises no error and costs nothing otherwise.

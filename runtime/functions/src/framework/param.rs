@@ -23,6 +23,7 @@ pub(crate) enum Param {
     YearMonth,
     DayTime,
     Calendar,
+    Variant,
     /// An untyped NULL, left as it is.
     Void,
     Any,
@@ -82,7 +83,7 @@ impl Param {
             (Param::ArrayOf(inner), DataType::Array { element, contains_null }) => {
                 Some(DataType::array(inner.coerce(element, ansi)?, *contains_null || **element == DataType::String))
             }
-            (Param::ArrayOf(_) | Param::YearMonth | Param::DayTime | Param::Calendar, _) => None,
+            (Param::ArrayOf(_) | Param::YearMonth | Param::DayTime | Param::Calendar | Param::Variant, _) => None,
             (_, DataType::String) => (ansi || self != Param::Boolean).then_some(target),
             (Param::Decimal, _) => as_decimal(given).map(|(precision, scale)| DataType::decimal(precision, scale)),
             (Param::Numeric, _) => None,
@@ -108,6 +109,7 @@ impl Param {
             Param::YearMonth => DataType::YEAR_TO_MONTH,
             Param::DayTime => DataType::DAY_TO_SECOND,
             Param::Calendar => DataType::CalendarInterval,
+            Param::Variant => DataType::Variant,
             Param::Void | Param::Any | Param::Orderable => DataType::Null,
             Param::Array => DataType::array(DataType::Null, true),
             Param::ArrayOf(element) => DataType::array(element.default_type(), true),

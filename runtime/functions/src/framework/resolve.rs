@@ -349,7 +349,7 @@ pub(super) fn overload(functions: &[&'static Function], args: &[Expr], config: &
         let pairs =
             || args.iter().enumerate().filter_map(|(position, arg)| Some((function.param(position)?, arg.data_type())));
         let misfits = pairs().filter(|(param, given)| param.coerce(given, ansi).is_none()).count();
-        (misfits, pairs().any(|(param, given)| !param.accepts(given) && *given != DataType::Null))
+        (misfits, pairs().filter(|(param, given)| !param.accepts(given) && **given != DataType::Null).count())
     })
 }
 

@@ -1,11 +1,10 @@
 //! A list as a loop that is yet to be built, so that a chain of list functions is one loop.
 
 use firesteel_ir::{Builder, Reg};
-use firesteel_types::DataType;
+use firesteel_types::{DataType, with_stack};
 use firesteel_values::{ListBuilder, Value};
 
 use super::Site;
-use crate::expr::with_stack;
 
 /// Room that a list of unknown length starts with.
 const FIRST_CAPACITY: i64 = 8;

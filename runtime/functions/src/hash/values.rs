@@ -6,7 +6,7 @@ use firesteel_types::{DataType, Error, Result};
 use firesteel_values::{Bytes, Data, Value, normalize_float};
 
 use crate::framework::Param::Any;
-use crate::framework::{Registry, Resolving};
+use crate::framework::{Registry, Resolving, incomparable_part};
 
 const SEED: i64 = 42;
 
@@ -14,7 +14,7 @@ pub(super) fn declare(r: &mut Registry) {
     for (name, hasher, result) in [("hash", MURMUR3, DataType::Integer), ("xxhash64", XXHASH64, DataType::Long)] {
         r.function(name, [Any])
             .rest(Any)
-            .typed(move |call| refuse_maps(call).map(|()| result.clone()))
+            .typed(move |call| refuse_incomparable(call).map(|()| result.clone()))
             .never_null()
             .body_of_all(move |b, args| {
                 let fields = args.iter().zip(b.expr.args());
@@ -24,11 +24,11 @@ pub(super) fn declare(r: &mut Registry) {
     }
 }
 
-fn refuse_maps(call: &Resolving) -> Result<(), Error> {
-    match call.args.iter().any(|arg| arg.data_type().contains(&|part| matches!(part, DataType::Map { .. }))) {
-        true => Err(call.mismatch("HASH_MAP_TYPE", "Input cannot contain elements of the \"MAP\" type.")),
-        false => Ok(()),
-    }
+fn refuse_incomparable(call: &Resolving) -> Result<(), Error> {
+    call.args.iter().find_map(|arg| incomparable_part(arg.data_type())).map_or(Ok(()), |kind| {
+        let reason = format!("Input cannot contain elements of the \"{kind}\" type.");
+        Err(call.mismatch(&format!("HASH_{kind}_TYPE"), reason))
+    })
 }
 
 /// Each takes an input and a seed.

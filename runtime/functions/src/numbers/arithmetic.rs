@@ -16,6 +16,8 @@ use crate::logic::promote_operands;
 /// What text or an untyped NULL is cast to depends on the other operand.
 const OPERAND: Param = OneOf(&[Numeric, Exact(&Text), Void]);
 
+const MOST_DIGITS: i32 = DataType::MAX_PRECISION as i32;
+
 const DIVIDE_BY_ZERO: Fault = Fault::new(
     "Arithmetic",
     "DIVIDE_BY_ZERO",
@@ -134,10 +136,14 @@ fn meet_operands(call: &mut Resolving) -> Result<Option<[(i32, i32); 2]>> {
 }
 
 /// Past 38 digits, fractional ones are given up first, down to six of them.
-fn adjusted_decimal(precision: i32, scale: i32) -> DataType {
-    let most = i32::from(DataType::MAX_PRECISION);
-    let scale = if precision <= most { scale } else { (most - (precision - scale)).max(scale.min(6)) };
-    DataType::decimal(precision.min(most) as u8, scale as u8)
+fn adjusted_decimal(call: &Resolving, precision: i32, scale: i32) -> DataType {
+    let is_cut = precision > MOST_DIGITS && allows_loss(call);
+    let scale = if is_cut { (MOST_DIGITS - (precision - scale)).max(scale.min(6)) } else { scale };
+    DataType::decimal(precision.min(MOST_DIGITS) as u8, scale.min(MOST_DIGITS) as u8)
+}
+
+fn allows_loss(call: &Resolving) -> bool {
+    call.config.flag("spark.sql.decimalOperations.allowPrecisionLoss")
 }
 
 /// For addition, subtraction and multiplication.
@@ -151,8 +157,8 @@ fn type_closed(call: &mut Resolving, op: Binary) -> Result<DataType> {
     } else {
         ((p1 - s1).max(p2 - s2) + s1.max(s2) + 1, s1.max(s2))
     };
-    (call.may_fail, call.errors) = (precision > DataType::MAX_PRECISION.into(), Errors::NullUnlessAnsi);
-    Ok(adjusted_decimal(precision, scale))
+    (call.may_fail, call.errors) = (precision > MOST_DIGITS, Errors::NullUnlessAnsi);
+    Ok(adjusted_decimal(call, precision, scale))
 }
 
 fn type_quotient(call: &mut Resolving) -> Result<DataType> {
@@ -162,7 +168,13 @@ fn type_quotient(call: &mut Resolving) -> Result<DataType> {
         return Ok(DataType::Double);
     };
     let scale = (s1 + p2 + 1).max(6);
-    Ok(adjusted_decimal(p1 - s1 + s2 + scale, scale))
+    if allows_loss(call) {
+        return Ok(adjusted_decimal(call, p1 - s1 + s2 + scale, scale));
+    }
+    // Whole and fractional digits share the loss.
+    let (whole, scale) = ((p1 - s1 + s2).min(MOST_DIGITS), scale.min(MOST_DIGITS));
+    let excess = whole + scale - MOST_DIGITS;
+    Ok(adjusted_decimal(call, whole + scale, if excess > 0 { scale - (excess / 2 + 1) } else { scale }))
 }
 
 fn type_whole_quotient(call: &mut Resolving) -> Result<DataType> {
@@ -184,7 +196,7 @@ fn type_remainder(call: &mut Resolving) -> Result<DataType> {
         call.may_fail = !divides_by_other_than(call, &[0.0]);
         return Ok(call.type_of(0).clone());
     };
-    Ok(adjusted_decimal((p1 - s1).min(p2 - s2) + s1.max(s2), s1.max(s2)))
+    Ok(adjusted_decimal(call, (p1 - s1).min(p2 - s2) + s1.max(s2), s1.max(s2)))
 }
 
 /// Whether the divisor is a literal, and none of these.

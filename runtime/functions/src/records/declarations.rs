@@ -8,12 +8,13 @@ use super::csv::{Dialect, FieldParser, FieldPrinter, Splitter};
 use super::json::{Inference, Inferred, Layout, Outcome, Parser, Printer};
 use super::values::Datums;
 use super::{Mode, Policy, Scalar, Source, excerpt, holds};
-use crate::framework::Param::{Any, Constant, Exact, Struct, Text};
+use crate::framework::Param::{Any, Constant, Exact, Struct, Text, Variant};
 use crate::framework::{Registry, Resolving, Shown, Site};
 use crate::{Expr, fold};
 
 /// The settings that give options their defaults.
-const SETTINGS: [(&str, &str); 3] = [
+const SETTINGS: [(&str, &str); 4] = [
+    ("timeParserPolicy", "spark.sql.legacy.timeParserPolicy"),
     ("timeZone", "spark.sql.session.timeZone"),
     ("ignoreNullFields", "spark.sql.jsonGenerator.ignoreNullFields"),
     ("columnNameOfCorruptRecord", "spark.sql.columnNameOfCorruptRecord"),
@@ -34,6 +35,7 @@ pub(crate) fn declare(r: &mut Registry) {
         .fails()
         .shown(name)
         .body_of_all(from_csv);
+    r.function("to_json", [Variant]).shown(name).rewrite(|call| call.call("$variant_json", [call.arg(0)]));
     r.function("to_json", [Any, Any]).at_least(1).typed(to_json_type).nullable().shown(name).body_of_all(to_json);
     r.function("to_csv", [Struct, Any]).at_least(1).typed(to_csv_type).nullable().shown(name).body_of_all(to_csv);
     r.function("schema_of_json", [Constant(&Exact(&Text)), Any]).at_least(1).shown(name).rewrite(schema_of_json);
@@ -108,6 +110,9 @@ fn to_json_type(call: &mut Resolving) -> Result<DataType> {
         let reason =
             format!("Input schema \"{}\" must be a struct, an array, a map or a variant.", call.type_of(0).sql());
         return Err(call.mismatch("INVALID_JSON_SCHEMA", reason));
+    }
+    if call.type_of(0).contains(&|part| *part == DataType::Variant) {
+        return Err(Error::unsupported("a variant inside another value in to_json"));
     }
     call.cast_arg(0, &with_intervals_as_text(call.type_of(0)))?;
     Printer::new(call.type_of(0), &options, &call.config).map(|_| DataType::String)
@@ -238,7 +243,11 @@ fn settle_policy(call: &mut Resolving, schema: &DataType, options: &Options) -> 
 fn parsed_type(call: &mut Resolving) -> Result<DataType> {
     let schema = schema_of(&call.args[1])?;
     call.constant(1)?;
-    if holds(&schema) { Ok(schema) } else { Err(Error::unsupported(format_args!("intervals in {}", call.name))) }
+    if holds(&schema) {
+        Ok(schema)
+    } else {
+        Err(Error::unsupported(format_args!("intervals and variants in {}", call.name)))
+    }
 }
 
 fn schema_of(argument: &Expr) -> Result<DataType> {
@@ -278,12 +287,13 @@ fn settle_options(call: &mut Resolving, position: usize) -> Result<Options> {
                 "Invalid options: keys and values must be strings.",
             ));
         }
-        entries.extend_from_slice(call.constant(position)?.as_items().unwrap_or_default());
+        let given = call.constant(position)?;
+        options_of(Some(&given)).refuse_unknown()?;
+        entries.extend_from_slice(given.as_items().unwrap_or_default());
     }
     call.args.truncate(position);
     call.args.push(Expr::literal(Datum::List(entries), DataType::map(DataType::String, DataType::String, true)));
-    let options = options_of(call.args[position].as_literal());
-    options.refuse_unknown().map(|()| options)
+    Ok(options_of(call.args[position].as_literal()))
 }
 
 fn options_of(map: Option<&Datum>) -> Options {

@@ -53,8 +53,10 @@ impl Policy {
 
 /// Whether records can hold values of this type, apart from its nesting.
 pub fn holds(data_type: &DataType) -> bool {
-    use DataType::{CalendarInterval, DayTimeInterval, YearMonthInterval};
-    !data_type.contains(&|inner| matches!(inner, CalendarInterval | DayTimeInterval { .. } | YearMonthInterval { .. }))
+    use DataType::{CalendarInterval, DayTimeInterval, Variant, YearMonthInterval};
+    !data_type.contains(&|inner| {
+        matches!(inner, CalendarInterval | Variant | DayTimeInterval { .. } | YearMonthInterval { .. })
+    })
 }
 
 /// A value as a message shows it.

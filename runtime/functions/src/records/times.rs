@@ -1,11 +1,11 @@
 //! Dates and times in records, under the options `dateFormat`, `timestampFormat`, `timeZone` and their kin.
 
 use firesteel_library::calendar::parse::{self, Parsed};
-use firesteel_library::calendar::{Pattern, Purpose, Zone, split_day};
+use firesteel_library::calendar::{Purpose, Zone, split_day};
 use firesteel_types::{Config, DataType, Error, ErrorClass, Options, Result};
 
 use super::values::integer;
-use crate::error_of;
+use crate::time::{Format, Legacy};
 
 /// The option for each kind of value, and the pattern that a writer uses without it.
 const KINDS: [(&str, &str); 4] = [
@@ -15,13 +15,17 @@ const KINDS: [(&str, &str); 4] = [
     ("timeFormat", "HH:mm:ss"),
 ];
 
+/// Under the legacy policy, the patterns of dates and timestamps without an option, for readers too.
+const LEGACY_DEFAULTS: [&str; 2] = ["yyyy-MM-dd", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"];
+
 #[derive(Clone)]
 pub struct TimeFormats {
     zone: Zone,
     /// By [`KINDS`]. Without one, a reader takes what a cast would.
-    patterns: [Option<Pattern>; 4],
+    patterns: [Option<Format>; 4],
     /// Whether text that does not fit a pattern is read as by a cast.
     falls_back: bool,
+    pub is_legacy: bool,
 }
 
 impl TimeFormats {
@@ -38,18 +42,20 @@ impl TimeFormats {
             return Err(Error::unsupported(format_args!("the locale {locale}")));
         }
         let mut patterns = [None, None, None, None];
-        for (pattern, (name, default)) in patterns.iter_mut().zip(KINDS) {
-            let text = options.get(name).or(Some(default).filter(|_| purpose == Purpose::Format));
-            *pattern =
-                text.map(|text| Pattern::compile(text, purpose)).transpose().map_err(|fault| error_of(&fault))?;
+        let is_legacy = options.get("timeParserPolicy").map_or(config.legacy_patterns(), |policy| policy == "LEGACY");
+        for (kind, (name, default)) in KINDS.into_iter().enumerate() {
+            let legacy = LEGACY_DEFAULTS.get(kind).copied().filter(|_| is_legacy);
+            let text = options.get(name).or(legacy).or(Some(default).filter(|_| purpose == Purpose::Format));
+            let compile = |text| Format::compile(text, purpose, legacy.and(Some(Legacy::Lenient)));
+            patterns[kind] = text.map(compile).transpose()?;
         }
-        let falls_back = options.flag("enableDateTimeParsingFallback", false)?;
-        Ok(TimeFormats { zone: zone_of(options, config)?, patterns, falls_back })
+        let falls_back = options.flag("enableDateTimeParsingFallback", is_legacy)?;
+        Ok(TimeFormats { zone: zone_of(options, config)?, patterns, falls_back, is_legacy })
     }
 
     pub fn parse(&self, text: &[u8], data_type: &DataType) -> Option<i64> {
         let pattern = self.patterns[kind(data_type)?].as_ref();
-        match (pattern.and_then(|pattern| pattern.parse(text)), data_type) {
+        match (pattern.and_then(|pattern| pattern.parse(text, &self.zone)), data_type) {
             (Some(parsed), _) => self.value(&parsed, data_type),
             _ if pattern.is_some() && !self.falls_back => None,
             (None, DataType::Date) => parse::date(text),
@@ -76,11 +82,17 @@ impl TimeFormats {
     /// Inference is stricter than reading: without a pattern it takes only `yyyy-MM-dd`.
     pub fn is_plainly_date(&self, text: &[u8]) -> bool {
         match &self.patterns[0] {
-            Some(pattern) => pattern.parse(text).is_some(),
+            Some(pattern) => pattern.parse(text, &self.zone).is_some(),
             None => {
                 matches!(text, [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, b'0'..=b'9']) && parse::date(text).is_some()
             }
         }
+    }
+
+    /// Inference does not fall back on a cast.
+    pub fn is_plainly_timestamp(&self, text: &[u8]) -> bool {
+        self.patterns[1].as_ref().is_none_or(|pattern| !self.falls_back || pattern.parse(text, &self.zone).is_some())
+            && self.parse(text, &DataType::Timestamp).is_some()
     }
 
     pub fn reads_dates_as_timestamps(&self) -> bool {

@@ -6,10 +6,11 @@ use arrow::array::{Array, ArrayRef, BooleanArray};
 use arrow::compute::{cast, concat, nullif};
 use arrow::datatypes::DataType as ArrowType;
 use fastrand::Rng;
-use firesteel_types::{DataType, Datum, Field};
+use firesteel_types::{Config, DataType, Datum, Field};
 use firesteel_values::array_of;
 
 use crate::casts::integer_range;
+use crate::{Expr, call, value_of};
 
 const FLOATS: [f64; 12] =
     [0.0, -0.0, 1.0, 2.0, -2.5, 0.5, 1.005, 1e-7, 3e38, f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
@@ -30,6 +31,7 @@ pub fn types() -> Vec<DataType> {
         DataType::YEAR_TO_MONTH,
         DataType::DAY_TO_SECOND,
         CalendarInterval,
+        Variant,
         Time { precision: 6 },
         item.clone(),
     ]);
@@ -69,6 +71,10 @@ impl Sampler {
                 Datum::decimal(self.random.i128(-most..=most), *precision)
             }
             DataType::String | DataType::Binary => Datum::text(self.pick(&TEXTS)),
+            DataType::Variant => {
+                let text = Expr::text(self.pick(&["null", "7", "2.50", "\"a\"", "[1, true]", "{\"a\": [1e3, null]}"]));
+                value_of(&call("parse_json", vec![text], &Config::default()).unwrap()).unwrap()
+            }
             DataType::Date => Datum::Int(self.random.i64(19_700..19_900)),
             DataType::Timestamp | DataType::TimestampNtz => {
                 Datum::Int(self.random.i64(19_700..19_900) * 86_400_000_000 + self.random.i64(0..1 << 37))

@@ -10,6 +10,7 @@ mod printf;
 mod radix;
 mod regexes;
 mod search;
+mod sentences;
 mod similarity;
 mod slices;
 mod urls;
@@ -44,6 +45,7 @@ pub(crate) fn declare(r: &mut Registry) {
     like::declare(r);
     regexes::declare(r);
     similarity::declare(r);
+    sentences::declare(r);
     encodings::declare(r);
     radix::declare(r);
     urls::declare(r);

@@ -9,7 +9,7 @@ use super::numerals::{NumberKind, Numeral};
 use super::{computed, fault, invalid_parameter, written};
 use crate::Expr;
 use crate::framework::Param::*;
-use crate::framework::{Registry, Resolving, Shown, Site, error_of};
+use crate::framework::{Registry, Resolving, Shown, Site};
 
 pub(super) fn declare(r: &mut Registry) {
     r.function("to_number", [Text, Constant(&Text)])
@@ -52,7 +52,7 @@ fn binary_to_char(call: &mut Resolving) -> Result<Expr> {
     match call.constant(1)?.as_str().map(str::to_ascii_lowercase).as_deref() {
         Some(name @ ("base64" | "hex")) => call.call(name, [call.arg(0)]),
         Some("utf-8") => call.call("decode", call.args.clone()),
-        _ => Err(error_of(&invalid_parameter(
+        _ => Err(Error::from(invalid_parameter(
             "INVALID_PARAMETER_VALUE.BINARY_FORMAT",
             "format",
             "expects 'base64', 'hex' or 'utf-8'",

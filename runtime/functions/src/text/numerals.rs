@@ -76,7 +76,7 @@ impl Numeral {
     }
 
     fn of_double(value: f64) -> Numeral {
-        let shortest = Digits::of_double(value);
+        let shortest = Digits::of_java_double(value);
         Numeral::new(value.is_sign_negative(), shortest.digits().to_vec(), i64::from(shortest.exponent) + 1)
     }
 

@@ -1,11 +1,10 @@
-//! How alike two strings are, check digits, and sentences.
+//! How alike two strings are, and check digits.
 
 use firesteel_library::routine::Args;
 use firesteel_library::text::ByteSet;
-use firesteel_types::{DataType, Datum};
+use firesteel_types::DataType;
 
 use super::{computed, written};
-use crate::Expr;
 use crate::framework::Param::*;
 use crate::framework::Registry;
 
@@ -30,12 +29,6 @@ pub(super) fn declare(r: &mut Registry) {
         let is_number = b.and(b.gt(text.length, 0), b.eq(ByteSet::DIGITS.skip(b, text, 0), text.length));
         b.and(is_number, b.eq(b.rem_unsigned(sum, 10), 0))
     });
-    r.function("sentences", [Text, Text, Text])
-        .defaults([Expr::text(""), Expr::text("")])
-        .returns(DataType::array(DataType::array(DataType::String, false), false))
-        .sees_nulls()
-        .nullable()
-        .on_datums(|_, args| Ok(args[0].as_str().map_or(Datum::Null, sentences)));
 }
 
 /// Unlike Winkler's own, the bonus for a shared prefix has no threshold, and half a transposition counts.
@@ -78,39 +71,4 @@ fn soundex(args: &Args, out: &mut Vec<u8>) {
     out.extend(
         codes.filter(|code| std::mem::replace(&mut last, *code) != *code && *code != b'0').chain(*b"000").take(3),
     );
-}
-
-/// A sentence ends at `!` or `?`, or at a full stop before a blank and a capital.
-fn sentences(text: &str) -> Datum {
-    let (mut sentences, mut start) = (Vec::new(), 0);
-    for (offset, mark) in text.match_indices(['.', '!', '?']) {
-        let after = text[offset + 1..].trim_start_matches(['"', '\'', ')', ']']);
-        let next = after.trim_start();
-        let ends = match mark {
-            "." => {
-                next.len() < after.len() && !next.starts_with(|first: char| first.is_lowercase() || first.is_numeric())
-            }
-            _ => !next.starts_with(['.', '!', '?']),
-        };
-        if ends && !next.is_empty() {
-            sentences.push(words(&text[start..text.len() - next.len()]));
-            start = text.len() - next.len();
-        }
-    }
-    sentences.extend((start < text.len()).then(|| words(&text[start..])));
-    Datum::List(sentences)
-}
-
-/// Letters and digits, with the marks that join two letters or two digits.
-fn words(sentence: &str) -> Datum {
-    let letters: Vec<char> = sentence.chars().collect();
-    let is_between = |index: usize, test: fn(char) -> bool| {
-        [index.wrapping_sub(1), index + 1].iter().all(|index| letters.get(*index).is_some_and(|letter| test(*letter)))
-    };
-    let kept = |(index, letter): (usize, &char)| {
-        let joins = ("-_'\".".contains(*letter) && is_between(index, char::is_alphabetic))
-            || (".,'\"".contains(*letter) && is_between(index, char::is_numeric));
-        if letter.is_alphanumeric() || joins { *letter } else { ' ' }
-    };
-    Datum::List(letters.iter().enumerate().map(kept).collect::<String>().split_whitespace().map(Datum::text).collect())
 }

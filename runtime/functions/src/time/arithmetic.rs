@@ -4,7 +4,7 @@ use firesteel_ir::{Fault, Reg};
 use firesteel_library::calendar::{
     Civil, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, Zone, add_months, weekday,
 };
-use firesteel_types::{DataType, IntervalUnit, Result};
+use firesteel_types::{DataType, Error, IntervalUnit, Result};
 use firesteel_values::Value;
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::casts::wrap_integer;
 use crate::framework::Param::{self, *};
-use crate::framework::{Registry, Resolving, Shown, Site, error_of};
+use crate::framework::{Registry, Resolving, Shown, Site};
 use crate::text::{detail, invalid_parameter};
 
 pub(super) const MOMENT: Param = Exact(&OneOf(&[Timestamp, TimestampNtz, Date]));
@@ -210,7 +210,7 @@ pub(super) fn take_unit(call: &mut Resolving) -> Result<()> {
     let name = name.as_str().unwrap_or_default();
     let index = UNITS.iter().position(|(known, _)| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
         let known = UNITS.map(|(known, _)| known).join(", ");
-        error_of(&invalid_parameter(
+        Error::from(invalid_parameter(
             "INVALID_PARAMETER_VALUE.DATETIME_UNIT",
             "unit",
             format_args!("expects one of {known}, but got '{name}'"),

@@ -84,7 +84,7 @@ fn read_special_word(call: &mut Resolving) -> Result<DataType> {
     Ok(call.target.clone())
 }
 
-fn write_date(days: i64, out: &mut Vec<u8>) {
+pub(crate) fn write_date(days: i64, out: &mut Vec<u8>) {
     let Civil { year, month, day } = Civil::of_days((), days);
     if !(0..10_000).contains(&year) {
         out.push(if year < 0 { b'-' } else { b'+' });
@@ -93,7 +93,7 @@ fn write_date(days: i64, out: &mut Vec<u8>) {
     write_pairs(b'-', [month, day], out);
 }
 
-fn write_timestamp(local: i64, out: &mut Vec<u8>) {
+pub(crate) fn write_timestamp(local: i64, out: &mut Vec<u8>) {
     let (days, micros) = split_day((), local);
     write_date(days, out);
     out.push(b' ');

@@ -9,7 +9,7 @@ use firesteel_values::Value;
 use super::{checked_mul, long_overflow, parse_zone};
 use crate::casts::{retyped, unscaled};
 use crate::framework::Param::*;
-use crate::framework::{Registry, Resolving, Site, error_of};
+use crate::framework::{Registry, Resolving, Site};
 use crate::{CastMode, Expr, cast};
 
 const ROUNDING_NEEDED: Fault =
@@ -23,7 +23,7 @@ pub(super) fn declare(r: &mut Registry) {
         ("timestamp_millis", "unix_millis", 1000),
         ("timestamp_micros", "unix_micros", 1),
     ] {
-        r.function(to, [Exact(&Timestamp)])
+        r.function(to, [Exact(&OneOf(&[Timestamp, TimestampNtz]))])
             .returns(DataType::Long)
             .cheap()
             .body(move |b, [x]| b.floor_div_mod(x.reg(), unit).0);
@@ -66,7 +66,7 @@ pub(super) fn declare(r: &mut Registry) {
 
 /// When the query began, on the session's wall clock.
 pub(super) fn local_now(call: &Resolving) -> Result<i64> {
-    Ok(parse_zone(call.config.time_zone()).map_err(|fault| error_of(&fault))?.local(call.config.now()))
+    Ok(parse_zone(call.config.time_zone())?.local(call.config.now()))
 }
 
 fn exact_micros(b: &Site, seconds: &Value) -> Reg {

@@ -10,7 +10,9 @@ mod construction;
 mod differences;
 mod epochs;
 mod fields;
+mod format;
 mod interval_text;
+mod legacy;
 mod patterns;
 mod time_of_day;
 mod truncation;
@@ -22,8 +24,11 @@ use firesteel_library::text::{Case, change_ascii_case};
 use firesteel_types::{DataType, Result};
 use firesteel_values::{Bytes, Value, equal_bytes};
 
+pub(crate) use self::casts::{write_date, write_timestamp};
+pub(crate) use self::format::Format;
+pub(crate) use self::legacy::Legacy;
 use crate::framework::Param::{self, OneOf, Timestamp, TimestampNtz};
-use crate::framework::{Registry, Site, error_of};
+use crate::framework::{Registry, Site};
 use crate::numbers::overflow;
 use crate::text::fault;
 
@@ -54,8 +59,8 @@ fn parse_zone(id: &str) -> Result<Zone, Fault> {
     })
 }
 
-fn session_zone(b: &Site) -> Result<Zone> {
-    parse_zone(b.time_zone()).map_err(|fault| error_of(&fault))
+pub(crate) fn session_zone(b: &Site) -> Result<Zone> {
+    Ok(parse_zone(b.time_zone())?)
 }
 
 /// The zone whose wall clock shows values of this type.

@@ -7,9 +7,9 @@ use firesteel_types::{DataType, Error, Result};
 use firesteel_values::{Value, choose};
 
 use super::time_of_day::{NANOS_PER_MICRO, TIME, require_time_type};
-use super::{checked_mul, local_parts, session_zone, zone_for};
+use super::{Format, Legacy, checked_mul, local_parts, session_zone, zone_for};
 use crate::framework::Param::{self, *};
-use crate::framework::{Mode, Registry, Resolving, Shown, Site, error_of};
+use crate::framework::{Mode, Registry, Resolving, Shown, Site};
 use crate::text::{Compiled, computed, detail, fault, safe_if_it_compiles, settle, written};
 use crate::{CastMode, Expr, cast};
 
@@ -29,7 +29,10 @@ const CANNOT_PARSE_TIME: Fault = Fault::new(
 
 pub(super) fn declare(r: &mut Registry) {
     r.function("date_format", [Timestamp, Text])
-        .typed(safe_if_it_compiles(1, for_formatting, DataType::String))
+        .typed(|call| {
+            call.detail = call.config.legacy_patterns().into();
+            safe_if_it_compiles(1, compiler(Purpose::Format, call.detail), DataType::String)(call)
+        })
         .fails()
         .body(format);
     r.function("date_format", [Exact(&Time), Text]).returns(DataType::String).fails().body(|b, args| {
@@ -40,7 +43,10 @@ pub(super) fn declare(r: &mut Registry) {
     });
     r.function("from_unixtime", [Long, Text])
         .defaults([Expr::text(DEFAULT_PATTERN)])
-        .returns(DataType::String)
+        .typed(|call| {
+            call.detail = call.config.legacy_patterns().into();
+            Ok(DataType::String)
+        })
         .nullable()
         .fails()
         .body(|b, [seconds, pattern]| {
@@ -70,7 +76,8 @@ pub(super) fn declare(r: &mut Registry) {
         .rewrite(|call| call.call("unix_seconds", [call.call("now", [])?]));
     r.function("$parse_timestamp", [Text, Text]).null_unless_ansi().body(parse_timestamp);
     r.function("$parsing_pattern", [Text]).fails().body(|b, args| {
-        written(b, &args, |args, out| for_parsing(&args.text(0)).map(|_| out.extend_from_slice(args.bytes(0))))
+        let compile = compiler(Purpose::Parse, b.detail());
+        written(b, &args, move |args, out| compile(&args.text(0)).map(|_| out.extend_from_slice(args.bytes(0))))
     });
 
     r.function("to_time", [Text, Text])
@@ -112,12 +119,13 @@ pub(super) fn parse_inline(
     choose(b, fits, || Value::of(b, if *b.result() == DataType::Date { days } else { instant() }), otherwise)
 }
 
-fn for_formatting(text: &str) -> Result<Pattern, Fault> {
-    Pattern::compile(text, Purpose::Format)
-}
-
-fn for_parsing(text: &str) -> Result<Pattern, Fault> {
-    Pattern::compile(text, Purpose::Parse)
+/// A call's detail is 1 if its pattern is a legacy one.
+fn compiler(purpose: Purpose, detail: i64) -> fn(&str) -> Result<Format, Fault> {
+    match purpose {
+        _ if detail == 1 => |text| Format::compile(text, Purpose::Parse, Some(Legacy::Strict)),
+        Purpose::Format => |text| Format::compile(text, Purpose::Format, None),
+        Purpose::Parse => |text| Format::compile(text, Purpose::Parse, None),
+    }
 }
 
 fn without_date(text: &str, purpose: Purpose) -> Result<Pattern, Fault> {
@@ -136,7 +144,7 @@ fn show_try_time(call: &Shown) -> String {
 }
 
 fn format(b: &Site, args: [Value; 2]) -> Result<Value> {
-    let (zone, pattern) = (session_zone(b)?, Compiled::new(b, 1, for_formatting));
+    let (zone, pattern) = (session_zone(b)?, Compiled::new(b, 1, compiler(Purpose::Format, b.detail())));
     let Some(pattern) = pattern.once().cloned() else {
         return Ok(written(b, &args, move |args, out| {
             pattern.get(args).map(|pattern| pattern.format(args.int(0), &zone, out))
@@ -153,19 +161,20 @@ fn format(b: &Site, args: [Value; 2]) -> Result<Value> {
 
 /// Parses text that comes with a pattern, and casts anything else.
 fn convert(call: &mut Resolving, target: &DataType) -> Result<Expr> {
-    if call.args.len() == 2 && call.type_of(0).is_numeric() {
+    if (call.args.len() == 2 || *target == DataType::Date) && call.type_of(0).is_numeric() {
         call.cast_arg(0, &DataType::String)?;
     }
     let is_try = call.name.starts_with("try_");
     if call.args.len() == 1 || *call.type_of(0) != DataType::String {
         return cast(&call.args[0], target, if is_try { CastMode::Try } else { CastMode::Session }, &call.config);
     }
+    call.detail = (call.config.legacy_patterns() && *target != DataType::TimestampNtz).into();
     // A malformed pattern is an error even where malformed text is not.
     let pattern = match settle(call, 1)? {
         Some(pattern) => {
-            pattern.as_str().map(for_parsing).transpose().map(|_| call.arg(1)).map_err(|fault| error_of(&fault))?
+            pattern.as_str().map(compiler(Purpose::Parse, call.detail)).transpose().map(|_| call.arg(1))?
         }
-        None => call.call("$parsing_pattern", [call.arg(1)])?,
+        None => call.internal("$parsing_pattern", [call.arg(1)], DataType::String),
     };
     if is_try {
         call.mode = Mode::Try;
@@ -175,12 +184,12 @@ fn convert(call: &mut Resolving, target: &DataType) -> Result<Expr> {
 }
 
 fn parse_timestamp(b: &Site, args: [Value; 2]) -> Result<Value> {
-    let (zone, pattern) = (zone_for(b, b.result())?, Compiled::new(b, 1, for_parsing));
+    let (zone, pattern) = (zone_for(b, b.result())?, Compiled::new(b, 1, compiler(Purpose::Parse, b.detail())));
     let (fixed, default, has_zone) =
-        (pattern.once().and_then(Pattern::fixed), zone.clone(), *b.result() == DataType::Timestamp);
+        (pattern.once().and_then(Format::fixed), zone.clone(), *b.result() == DataType::Timestamp);
     Ok(parse_inline(b, fixed, &args[0], &zone, || {
         let parsed = computed(b, &args, move |args| {
-            let parsed = pattern.get(args).ok()?.parse(args.bytes(0))?;
+            let parsed = pattern.get(args).ok()?.parse(args.bytes(0), &default)?;
             if has_zone { parsed.instant(&default) } else { parsed.local() }
         });
         b.fail_with(b.not(parsed.valid), &CANNOT_PARSE_TIMESTAMP, || args.iter().map(detail).collect());
@@ -189,7 +198,7 @@ fn parse_timestamp(b: &Site, args: [Value; 2]) -> Result<Value> {
 }
 
 fn parse_time(b: &Site, args: &[Value]) -> Value {
-    let pattern = Compiled::new(b, 1, for_parsing);
+    let pattern = Compiled::new(b, 1, |text| Pattern::compile(text, Purpose::Parse));
     let parsed = computed(b, args, move |args| -> Result<Option<i64>, Fault> {
         let nanos = match args.count() {
             1 => parse::time(args.bytes(0)),

@@ -12,7 +12,7 @@ use super::differences::month_number;
 use super::{ANY_TIMESTAMP, local_parts, named, parse_zone, session_zone, zone_for};
 use crate::Expr;
 use crate::framework::Param::*;
-use crate::framework::{Registry, Resolving, Shown, Site, error_of};
+use crate::framework::{Registry, Resolving, Shown, Site};
 
 const WEEK: i64 = 7 * MICROS_PER_DAY;
 
@@ -80,7 +80,7 @@ fn type_bucket(call: &mut Resolving) -> Result<DataType> {
     }
     if call.args.len() == 2 {
         let zone = if result == DataType::Timestamp { call.config.time_zone() } else { "UTC" };
-        let midnight = parse_zone(zone).map_err(|fault| error_of(&fault))?.instant(0).unwrap_or_default();
+        let midnight = parse_zone(zone)?.instant(0).unwrap_or_default();
         call.args.push(Expr::literal(Datum::Int(midnight), result.clone()));
     }
     if *call.type_of(2) == result { Ok(result) } else { Err(call.wrong_type(2, result.sql())) }

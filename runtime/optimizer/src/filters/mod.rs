@@ -8,12 +8,12 @@ mod through_join;
 
 use firesteel_functions::{Column, ColumnId, Expr};
 use firesteel_plan::{Operator, Plan};
-use firesteel_types::DataType;
+use firesteel_types::{DataType, with_stack};
 use foldhash::HashMap;
 
 use self::conditions::{is_never_true, simplified};
+use crate::build::with_inputs;
 use crate::build::{self, Ids, below_projections, definitions, empty, ids, is_empty, project, reads_only, substitute};
-use crate::build::{with_inputs, with_stack};
 use crate::constants::fold;
 use crate::projections::filter_among_projections;
 

@@ -2,11 +2,11 @@
 
 use firesteel_functions::{ColumnId, Comparison, Expr};
 use firesteel_plan::{JoinKind, Operator, Plan};
-use firesteel_types::Datum;
+use firesteel_types::{Datum, with_stack};
 use foldhash::HashMap;
 
 use super::JoinKey;
-use crate::build::{conjuncts, ids, with_stack};
+use crate::build::{conjuncts, ids};
 
 /// The share of rows that pass an equality, and any other test, when nothing more is known.
 const EQUAL_SHARE: f64 = 0.1;

@@ -2,12 +2,13 @@
 
 use firesteel_functions::{Column, ColumnId, Expr};
 use firesteel_plan::{JoinKind, Operator, Plan};
+use firesteel_types::with_stack;
 use foldhash::HashMap;
 
 use super::JoinKey;
 use super::estimate::Estimator;
 use super::existence::without_repeats;
-use crate::build::{conjuncts, definitions, filter, join, mark_of, with_stack};
+use crate::build::{conjuncts, definitions, filter, join, mark_of};
 
 /// Holding this few rows costs nothing, so the written order stays, and with it Spark's order of rows.
 pub(super) const FEW_ROWS: f64 = 4096.0;

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use firesteel_functions::{ColumnId, Comparison, Expr};
 use firesteel_plan::{JoinKind, Operator, Plan};
-use firesteel_types::Datum;
+use firesteel_types::{Datum, with_stack};
 
-use crate::build::{filter, with_inputs, with_stack};
+use crate::build::{filter, with_inputs};
 
 /// A smaller table is read in less time than one more kernel takes to build.
 const LEAST_ROWS: u64 = 20_000;

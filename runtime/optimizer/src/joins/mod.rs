@@ -7,13 +7,14 @@ mod graph;
 mod key_range;
 
 use firesteel_plan::Plan;
+use firesteel_types::with_stack;
 
 pub use self::condition::{JoinCondition, JoinKey};
 pub(crate) use self::estimate::Estimator;
 pub(crate) use self::graph::holding_the_smaller;
 use self::graph::{FEW_ROWS, Graph, Strategy, is_in_graph};
 pub use self::key_range::within_key_range;
-use crate::build::{select, with_inputs, with_stack};
+use crate::build::{select, with_inputs};
 
 pub(crate) fn order(plan: &Plan) -> Plan {
     rewrite(plan, &mut Estimator::default())

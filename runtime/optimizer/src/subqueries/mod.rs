@@ -7,7 +7,7 @@ mod bind;
 
 use firesteel_functions::{Call, Column, ColumnId, Comparison, Expr};
 use firesteel_plan::{Accumulator, Dependence, JoinKind, Operator, Plan};
-use firesteel_types::{DataType, Error, ErrorClass, Field, Result};
+use firesteel_types::{DataType, Error, ErrorClass, Field, Result, with_stack};
 use foldhash::{HashMap, HashSet};
 
 use self::bind::Binder;
@@ -15,7 +15,7 @@ use crate::build::{
     Definition, Ids, accumulation, aggregate, below_projections, conjuncts, contains, define, definitions, extend,
 };
 use crate::build::{filter, ids, join, moved, nodes, nullable_copy, passed, project, reads_any, reads_only, select};
-use crate::build::{substitute, with_inputs, with_stack};
+use crate::build::{substitute, with_inputs};
 
 pub(crate) fn remove(plan: &Plan) -> Result<Plan> {
     if !contains(plan, |operator| matches!(operator, Operator::Dependent(_))) {

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
-use firesteel_types::{Config, DataType, Error, Result};
+use firesteel_types::{Config, DataType, Error, Result, with_stack};
 
 use super::lexer::{Kind, Token, tokenize};
 use super::{Parameters, parse_error, parse_table_name};
-use crate::{Expression, ExpressionKind, MAX_SQL_DEPTH, Name, Origin, Relation, RelationKind, Window, with_stack};
+use crate::{Expression, ExpressionKind, MAX_SQL_DEPTH, Name, Origin, Relation, RelationKind, Window};
 
 /// Spark reserves no word, but these go on to the next clause and so are seldom an alias.
 const CLAUSE_WORDS: [&str; 38] = [

@@ -83,7 +83,8 @@ impl Parser<'_> {
             }
             ("TIMESTAMP_NTZ", []) => Ok(DataType::TimestampNtz),
             ("INTERVAL", []) => self.interval_type(start),
-            ("VARIANT" | "GEOMETRY" | "GEOGRAPHY", _) => Err(self.unsupported(start, format_args!("the type {name}"))),
+            ("VARIANT", []) => Ok(DataType::Variant),
+            ("GEOMETRY" | "GEOGRAPHY", _) => Err(self.unsupported(start, format_args!("the type {name}"))),
             _ => {
                 let message = format!("Unsupported data type \"{}\".", self.text_since(start).to_uppercase());
                 Err(self.error(start, "UNSUPPORTED_DATATYPE", message))

@@ -151,13 +151,37 @@ impl Parser<'_> {
                 }
             } else if let Some(to) = self.after("::", Self::data_type)? {
                 ExpressionKind::Cast { value, to, mode: CastMode::Session }
-            } else if self.at(":") {
-                return Err(self.unsupported(self.position, "paths into VARIANT values"));
+            } else if self.eat(":") {
+                let (path, last_key) = self.variant_path()?;
+                let found = self.call_from(start, "variant_get", vec![value, Expression::text(&path)]);
+                value = found.alias(&last_key);
+                continue;
             } else {
                 self.collation()?;
                 return Ok(value);
             };
             value = self.expression_from(start, kind);
+        }
+    }
+
+    /// What follows the colon in `event:items[0]['unit price']`, as a path of `variant_get`, and its last key.
+    fn variant_path(&mut self) -> Result<(String, String)> {
+        let (mut path, mut key) = ("$".to_owned(), "$".to_owned());
+        loop {
+            if self.eat("[") {
+                if self.is_string(0) {
+                    key = self.string()?;
+                    path += &format!("['{key}']");
+                } else {
+                    path += &format!("[{}]", self.integer()?);
+                }
+                self.expect("]")?;
+            } else if path == "$" || self.eat(".") {
+                key = self.identifier()?;
+                path += &if key.contains(['.', '[']) { format!("['{key}']") } else { format!(".{key}") };
+            } else {
+                return Ok((path, key));
+            }
         }
     }
 

@@ -20,6 +20,7 @@ pub struct FieldParser {
 impl FieldParser {
     pub fn new(options: &Options, config: &Config) -> Result<FieldParser> {
         let text = |name, default| Vec::from(options.get(name).unwrap_or(default));
+        let times = TimeFormats::for_reading(options, config)?;
         Ok(FieldParser {
             null: text("nullValue", ""),
             empty: text("emptyValue", ""),
@@ -28,8 +29,8 @@ impl FieldParser {
                 (text("positiveInf", "Inf"), f64::INFINITY),
                 (text("negativeInf", "-Inf"), f64::NEG_INFINITY),
             ],
-            times: TimeFormats::for_reading(options, config)?,
-            infers_dates: options.flag("preferDate", true)?,
+            infers_dates: options.flag("preferDate", true)? && !times.is_legacy,
+            times,
         })
     }
 
@@ -80,6 +81,7 @@ impl FieldParser {
         let Some(text @ [_, ..]) = text else { return };
         let fits = |data_type: &DataType| match data_type {
             Date => self.infers_dates && self.times.is_plainly_date(text),
+            Timestamp => self.times.is_plainly_timestamp(text),
             _ => self.parse(text, data_type).is_some(),
         };
         let first_of = |types: &[DataType]| types.iter().find(|data_type| fits(data_type)).cloned();

@@ -93,7 +93,7 @@ impl Inference {
                 (text, _) if self.prefers_decimal && decimal_type(text).is_some() => {
                     decimal_type(text).unwrap_or(DataType::String)
                 }
-                (text, Some(times)) if times.parse(text, &DataType::Timestamp).is_some() => DataType::Timestamp,
+                (text, Some(times)) if times.is_plainly_timestamp(text) => DataType::Timestamp,
                 _ => DataType::String,
             },
             _ if self.primitives_as_strings => DataType::String,
