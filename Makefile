@@ -11,7 +11,7 @@ DEVICE ?= cuda
 SHIP_LIBRARY := $(BIN)/python bridge/packaging/backend.py
 CASES := $(BIN)/python tests/conformance/check.py
 
-.PHONY: build demo test lint test-rust test-python conformance expected-failures test-cluster gpu-check wheel
+.PHONY: build demo test lint test-rust test-python conformance test-cluster gpu-check wheel
 
 build: $(BIN)/firesteel
 	cargo build --release --workspace --locked
@@ -45,15 +45,11 @@ test-rust: build
 test-python: build
 	$(EMULATED) $(BIN)/pytest
 
-# Fails if anything fails that tests/expected_failures.txt does not list, or passes that it does.
 conformance: build
-	$(CASES) tests/conformance --suite cases $(REWRITE)
-	$(CASES) tests/conformance --suite reference $(REWRITE) --conf spark.native.enabled=false
-	$(BIN)/python tests/conformance/doctests.py --suite docstrings $(REWRITE)
+	$(CASES) tests/conformance
+	$(CASES) tests/conformance --conf spark.native.enabled=false
+	$(BIN)/python tests/conformance/doctests.py
 	tests/scripts/check
-
-expected-failures: REWRITE := --rewrite
-expected-failures: conformance
 
 # Needs a JDK, 17 or later.
 test-cluster: build
