@@ -295,3 +295,22 @@ def test_a_square_is_the_c_librarys_pow(spark):
     got, udf = run(spark, lambda x: x**2, values, "double")
     assert got == [x**2 for x in values]
     assert (udf.compiled, udf.rows_replayed) == (True, 0)
+
+
+@pytest.mark.parametrize("function", [np.exp, np.log, np.sin, np.tanh, np.log1p, lambda x: x**2, lambda x: x**1.7])
+def test_a_numpy_function_gives_numpys_bits(spark, function):
+    values = np.random.default_rng(1).uniform(0.01, 20, 20_000)
+    got, _ = run(spark, lambda column: function(column), values.tolist(), "double", F.pandas_udf)
+    assert got == function(pd.Series(values)).tolist()
+
+
+def number_or_fault(text):
+    try:
+        return str(int(text.encode()))
+    except Exception as error:
+        return type(error).__name__
+
+
+def test_a_model_raises_nothing_that_cpython_would_not(spark):
+    values = ["12", "x", ""]
+    assert run(spark, number_or_fault, values)[0] == list(map(number_or_fault, values))

@@ -1,7 +1,6 @@
 """pandas and Arrow functions, whose compiled answer is held to that of a worker running the real libraries."""
 
 import datetime
-import math
 import random
 import re
 
@@ -149,15 +148,6 @@ def _outcome(spark, frame, function, is_compiled: bool) -> object:
         spark.conf.unset("spark.firesteel.udf.compile")
 
 
-def _agree(got: object, expected: object, is_exact: bool) -> bool:
-    if is_exact or not (isinstance(got, list) and isinstance(expected, list)):
-        return repr(got) == repr(expected)
-    pairs = zip(got, expected, strict=True)
-    return all(
-        repr(x) == repr(y) or (isinstance(x, float) and isinstance(y, float) and math.isclose(x, y)) for x, y in pairs
-    )
-
-
 def check(spark, seeds: range) -> tuple[list[str], float]:
     """Return a report of each difference, and the share of functions that compiled code answered."""
     differences, answered = [], 0
@@ -176,7 +166,6 @@ def check(spark, seeds: range) -> tuple[list[str], float]:
         expected = _outcome(spark, frame, function, False)
         if isinstance(expected, str) and MAKES_OBJECTS.search(text) and NO_TEXT.search(expected):
             continue  # pandas lost the dtype of a column with only missing values, and could not use it as text.
-        # NumPy's own `pow` may differ from the C library's in the last bit.
-        if not _agree(got, expected, "**" not in text):
+        if repr(got) != repr(expected):
             differences.append(f"seed {seed}, {return_type}:\n{text}{rows}\ngave {got}\nexpected {expected}")
     return differences, answered / len(seeds)

@@ -49,9 +49,15 @@ impl Emitter<'_> {
                 Some(fallback) if self.really_has(owner, name) != Some(true) => {
                     self.call(&fallback, &vec![self.text(name)].into())
                 }
+                // What CPython's own code makes of a value without the attribute is not known.
+                _ if self.is_in_model() && self.really_has(owner, name) == Some(false) => Err(self.replay()),
                 _ => Err(self.missing(owner, name, "AttributeError")),
             }
         })
+    }
+
+    fn is_in_model(&self) -> bool {
+        self.callers.borrow().last().is_some_and(|caller| self.program.is_model(*caller))
     }
 
     /// For a built-in type, whether CPython's has the attribute.

@@ -14,6 +14,7 @@ from .arrow_unicode import arrow_tables
 from .captures import Captures
 from .instructions import Refusal
 from .library import load_library
+from .numpy_functions import own_functions
 
 SUPPORTED_PYTHONS = ((3, 11), (3, 12), (3, 13), (3, 14))
 
@@ -25,8 +26,7 @@ def describe(functions: Sequence[Callable[..., Any]], *, by_batch: bool = False)
     library = load_library()
     captures = Captures(library.names, first_id=library.size)
     chain = [captures.constant(function) for function in functions]
-    tables = {f"arrow_{name}": table for name, table in arrow_tables().items()} if by_batch else {}
-    settings = {name: captures.constant(value) for name, value in (_settings() | tables).items()}
+    settings = {name: captures.constant(value) for name, value in (_settings() | (_batch_settings() if by_batch else {})).items()}
     described: dict[str, Any] = {"chain": chain, "settings": settings, "entities": captures.finish()}
     described |= {"instructions": captures.instructions, "writes": captures.writes}
     return library.text + "\n" + json.dumps(described, separators=(",", ":"))
@@ -46,6 +46,10 @@ def _settings() -> dict[str, Any]:
         "is_pandas_3": _version("pandas") >= (3,) and (pandas is None or pandas.get_option("future.infer_string")),
         **{package: _version(package) for package in ("numpy", "pandas")},
     }
+
+
+def _batch_settings() -> dict[str, Any]:
+    return {"numpy_own_functions": own_functions()} | {f"arrow_{name}": table for name, table in arrow_tables().items()}
 
 
 def _process_zone() -> str | None:

@@ -115,9 +115,15 @@ def calculated(name: str, x: Any, x_dtype: str, y: Any, y_dtype: str, in_pandas:
 def _float_power(x: float, y: float, dtype: str, is_scalar: bool) -> Any:
     if dtype in WHOLE_LIMITS and y < 0:
         native.replay()
-    if is_scalar and y in (0.5, -1.0):
-        return native.unary("Sqrt", x) if y == 0.5 else native.divide(1.0, x)
-    return native.math("pow", x, y)
+    if is_scalar and y in (0.5, -1.0, 2.0):
+        return native.unary("Sqrt", x) if y == 0.5 else x * x if y == 2.0 else native.divide(1.0, x)
+    return numpy_math("pow", x, y)
+
+
+def numpy_math(c_name: str, x: float, y: float) -> Any:
+    if c_name in native.setting("numpy_own_functions"):
+        native.unsupported("a function of which NumPy has its own version on this processor")
+    return native.math(c_name, x, y)
 
 
 def _of_ints(name: str, x: int, y: int, dtype: str, in_pandas: bool) -> tuple[Any, str]:

@@ -1,5 +1,4 @@
-"""NumPy's element-wise functions. Those beyond arithmetic and `sqrt` are the C library's, as NumPy's are
-except on processors for which it has faster ones, which may differ in the last bit."""
+"""NumPy's element-wise functions. Those beyond arithmetic and `sqrt` compile where they are the C library's."""
 
 import math
 from typing import Any
@@ -41,7 +40,7 @@ def _declare_on_doubles(function: Any, *names: str) -> None:
 
 def _declare_from_c_library(name: str) -> None:
     c_name = C_NAMES.get(name, name)
-    _declare_on_doubles(lambda x: native.math(c_name, x, x), name)
+    _declare_on_doubles(lambda x: dtypes.numpy_math(c_name, x, x), name)
 
 
 def _declare_rounding(name: str, operation: str) -> None:
@@ -124,7 +123,7 @@ maximum = model("numpy.maximum")(lambda x, y, /: extreme(x, y, objects.greater))
 minimum = model("numpy.minimum")(lambda x, y, /: extreme(x, y, objects.less))
 equal = model("numpy.equal")(lambda x, y, /: tested(objects.equal, x, y))
 angle = model("numpy.arctan2")(
-    lambda y, x, /: result_of((y, x), native.math("atan2", _double(y), _double(x)), "float64")
+    lambda y, x, /: result_of((y, x), dtypes.numpy_math("atan2", _double(y), _double(x)), "float64")
 )
 distance = model("numpy.hypot")(
     lambda x, y, /: result_of((x, y), native.math("hypot", _double(x), _double(y)), "float64")
