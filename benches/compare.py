@@ -108,7 +108,7 @@ def agree(a: object, b: object) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("-k", default="", help="only workloads whose name matches this regex")
-    parser.add_argument("--engines", default="firesteel,duckdb,polars", help="also: spark, sail, accelerated")
+    parser.add_argument("--engines", default="firesteel,duckdb,polars", help="also: spark, sail, accelerated, rust")
     parser.add_argument("--source", choices=["memory", "parquet"], default="memory")
     parser.add_argument("--scale", type=float, default=1.0, help="times the usual rows")
     parser.add_argument("--rows", type=int, help="scale each workload to this many rows in its first table")

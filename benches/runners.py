@@ -15,7 +15,7 @@ import engines  # noqa: E402
 
 
 def open_runner(engine: str, in_memory: bool, conf: dict[str, str], from_sql: bool) -> "Runner":
-    rewrites = {"duckdb": DuckDB, "polars": Polars}
+    rewrites = {"duckdb": DuckDB, "polars": Polars, "rust": Rust}
     return rewrites[engine](in_memory) if engine in rewrites else SparkLike(in_memory, engine, conf, from_sql)
 
 
@@ -147,3 +147,24 @@ class Polars(Runner):
             return frame.collect() if workload.sink is Sink.ARROW else frame.collect().rows()
 
         return workload.polars and run
+
+
+class Rust(Runner):
+    """Always from memory."""
+
+    def __init__(self, in_memory: bool):
+        from rust_loops import RustLoops
+
+        super().__init__(in_memory)
+        self.loops = RustLoops()
+
+    def load(self, name: str, folder: str) -> Any:
+        import pyarrow.parquet as pq
+
+        return [pq.read_table(file).combine_chunks().to_batches()[0] for file in sorted(Path(folder).glob("*.parquet"))]
+
+    def release(self, table: Any) -> None:
+        """Batches go with their last reference."""
+
+    def prepare(self, workload: Workload, path: str) -> Callable | None:
+        return self.loops.prepare(workload.name, self.tables_of(workload)[0])
