@@ -228,7 +228,16 @@ impl<'a> Reader<'a> {
         Ok(if self.position == whole_end { Token::Int(text) } else { Token::Float(text) })
     }
 
+    /// Works on a copy, so that a caller's reader need not lie in memory.
+    #[inline(always)]
     fn word(&mut self) -> Result<Token<'a>, Malformed> {
+        let mut copy = self.clone();
+        let token = copy.read_word();
+        self.position = copy.position;
+        token
+    }
+
+    fn read_word(&mut self) -> Result<Token<'a>, Malformed> {
         self.eat(b"+");
         self.take_while(is_word_byte);
         match &self.input[self.token_start..self.position] {

@@ -42,7 +42,7 @@ natives! {
         let [node, problem] = b.call("parse_json", &text, [Type::Int; 2], |memory, args, results| {
             // SAFETY: the arguments are those of a `Bytes`.
             let text = unsafe { Memory::bytes(args[0], args[1]) };
-            match Parser::document(text, &mut memory.scratch) {
+            match parse(text, &mut memory.scratch) {
                 Ok(node) => results[0] = node,
                 Err(problem) => results[1] = problem as u64,
             }
@@ -87,97 +87,87 @@ impl From<Malformed> for Problem {
     }
 }
 
-struct Parser<'a> {
-    reader: Reader<'a>,
-    arena: &'a mut Arena,
-    /// The items of the lists and objects that are still open.
-    pending: Vec<Node>,
+/// A list or an object whose items are being read.
+#[derive(Clone, Copy)]
+struct Open {
+    /// The position of its first item among the pending nodes.
+    first: usize,
+    is_object: bool,
 }
 
-impl<'a> Parser<'a> {
-    fn document(text: &'a [u8], arena: &'a mut Arena) -> Result<u64, Problem> {
-        let reader = Reader::new(text, Leniency { non_numbers: true, ..Leniency::default() });
-        let mut parser = Parser { reader, arena, pending: Vec::with_capacity(32) };
-        let first = parser.reader.value()?;
-        parser.value(first, 0)?;
-        if parser.reader.is_finished() { Ok(parser.store(0, 1)) } else { Err(Problem::Malformed) }
-    }
-
-    /// Adds the node of the value that `token` begins.
-    #[inline(always)]
-    fn value(&mut self, token: Token, depth: usize) -> Result<(), Problem> {
-        let (tag, value) = match token {
-            Token::String(text) => return self.string(text),
-            Token::Array => return self.list(depth + 1),
-            Token::Object => return self.object(depth + 1),
-            Token::Null => (Tag::Null, 0),
-            Token::Bool(value) => (Tag::Bool, value.into()),
-            Token::Int(digits) => (Tag::Int, digits.parse::<i64>().map_err(|_| Problem::Unusual)? as u64),
-            Token::Float(text) => (Tag::Float, float(text)?.to_bits()),
-        };
-        self.add(tag, 0, value)
-    }
-
-    fn list(&mut self, depth: usize) -> Result<(), Problem> {
-        let first = (depth <= MAX_DEPTH).then_some(self.pending.len()).ok_or(Problem::Unusual)?;
-        while self.reader.has_element()? {
-            let token = self.reader.value()?;
-            self.value(token, depth)?;
-        }
-        let (length, items) = (self.pending.len() - first, self.store(first, 1));
-        self.add(Tag::List, length, items)
-    }
-
-    fn object(&mut self, depth: usize) -> Result<(), Problem> {
-        let first = (depth <= MAX_DEPTH).then_some(self.pending.len()).ok_or(Problem::Unusual)?;
-        while let Some(key) = self.reader.next_key()? {
-            self.string(key)?;
-            let token = self.reader.value()?;
-            self.value(token, depth)?;
-        }
-        if repeats_a_key(self.pending[first..].as_chunks().0) {
-            return Err(Problem::Unusual);
-        }
-        let (length, items) = ((self.pending.len() - first) / 2, self.store(first, 2));
-        self.add(Tag::Object, length, items)
-    }
-
-    #[inline(always)]
-    fn string(&mut self, text: Text) -> Result<(), Problem> {
-        match text.plain() {
-            Some(bytes) => self.add(Tag::Str, bytes.len(), bytes.as_ptr() as u64),
-            None => self.escaped_string(text),
+/// Returns the number of the document's node. With no recursion, the reader stays in registers.
+fn parse(text: &[u8], arena: &mut Arena) -> Result<u64, Problem> {
+    let mut reader = Reader::new(text, Leniency { non_numbers: true, ..Leniency::default() });
+    // The items of all that is open. Before each one's items, a node holds what is open around it.
+    let mut pending: Vec<Node> = Vec::with_capacity(32);
+    let (mut open, mut depth) = (Open { first: 0, is_object: false }, 0);
+    loop {
+        let token = reader.value()?;
+        pending.push(match token {
+            Token::String(text) => string(text, arena)?,
+            Token::Null => node(Tag::Null, 0, 0),
+            Token::Bool(value) => node(Tag::Bool, 0, value.into()),
+            Token::Int(digits) => node(Tag::Int, 0, digits.parse::<i64>().map_err(|_| Problem::Unusual)? as u64),
+            Token::Float(text) => node(Tag::Float, 0, float(text)?.to_bits()),
+            Token::Array | Token::Object if depth == MAX_DEPTH => return Err(Problem::Unusual),
+            Token::Array | Token::Object => {
+                let outer = [open.first as u64, open.is_object.into()];
+                (open, depth) =
+                    (Open { first: pending.len() + 1, is_object: matches!(token, Token::Object) }, depth + 1);
+                outer
+            }
+        });
+        loop {
+            if depth == 0 {
+                return if reader.is_finished() { Ok(store(arena, &pending, 1)) } else { Err(Problem::Malformed) };
+            } else if !open.is_object && reader.has_element()? {
+                break;
+            } else if open.is_object
+                && let Some(key) = reader.next_key()?
+            {
+                break pending.push(string(key, arena)?);
+            }
+            let closed = close(&pending[open.first..], open.is_object, arena)?;
+            pending.truncate(open.first);
+            let [first, is_object] = std::mem::replace(&mut pending[open.first - 1], closed);
+            (open, depth) = (Open { first: first as usize, is_object: is_object != 0 }, depth - 1);
         }
     }
+}
 
-    #[cold]
-    fn escaped_string(&mut self, text: Text) -> Result<(), Problem> {
-        // The reader writes `?` for half of a surrogate pair, which Python keeps.
-        let bytes = Some(text.bytes()).filter(|bytes| !bytes.contains(&b'?')).ok_or(Problem::Unusual)?;
-        let copy = self.arena.copy(&bytes);
-        self.add(Tag::Str, bytes.len(), copy)
+fn close(items: &[Node], is_object: bool, arena: &mut Arena) -> Result<Node, Problem> {
+    match is_object {
+        true if repeats_a_key(items.as_chunks().0) => Err(Problem::Unusual),
+        true => Ok(node(Tag::Object, items.len() / 2, store(arena, items, 2))),
+        false => Ok(node(Tag::List, items.len(), store(arena, items, 1))),
     }
+}
 
-    #[inline(always)]
-    fn add(&mut self, tag: Tag, length: usize, value: u64) -> Result<(), Problem> {
-        self.pending.push([(length as u64) << TAG_BITS | tag as u64, value]);
-        Ok(())
+#[inline(always)]
+fn string(text: Text, arena: &mut Arena) -> Result<Node, Problem> {
+    if let Some(bytes) = text.plain() {
+        return Ok(node(Tag::Str, bytes.len(), bytes.as_ptr() as u64));
     }
+    std::hint::cold_path();
+    // The reader writes `?` for half of a surrogate pair, which Python keeps.
+    let bytes = Some(text.bytes()).filter(|bytes| !bytes.contains(&b'?')).ok_or(Problem::Unusual)?;
+    Ok(node(Tag::Str, bytes.len(), arena.copy(&bytes)))
+}
 
-    /// Moves the nodes from `first` on, which are rows of `width`, to the arena column by column. Returns the
-    /// number of the first.
-    #[inline(always)]
-    fn store(&mut self, first: usize, width: usize) -> u64 {
-        let nodes = &self.pending[first..];
-        let number = self.arena.allocate((nodes.len() + 1) * NODE_BYTES).div_ceil(NODE_BYTES as u64);
-        for (index, node) in nodes.iter().enumerate() {
-            let place = number as usize + index % width * (nodes.len() / width) + index / width;
-            // SAFETY: the allocation has room for the nodes after its first aligned address.
-            unsafe { ((place * NODE_BYTES) as *mut Node).write(*node) };
-        }
-        self.pending.truncate(first);
-        number
+fn node(tag: Tag, length: usize, value: u64) -> Node {
+    [(length as u64) << TAG_BITS | tag as u64, value]
+}
+
+/// Copies rows of `width` nodes to the arena column by column, and returns the number of the first.
+#[inline(always)]
+fn store(arena: &mut Arena, nodes: &[Node], width: usize) -> u64 {
+    let number = arena.allocate((nodes.len() + 1) * NODE_BYTES).div_ceil(NODE_BYTES as u64);
+    for (index, node) in nodes.iter().enumerate() {
+        let place = number as usize + index % width * (nodes.len() / width) + index / width;
+        // SAFETY: the allocation has room for the nodes after its first aligned address.
+        unsafe { ((place * NODE_BYTES) as *mut Node).write(*node) };
     }
+    number
 }
 
 fn float(text: &str) -> Result<f64, Problem> {
@@ -191,14 +181,13 @@ fn repeats_a_key(entries: &[[Node; 2]]) -> bool {
     // SAFETY: a key's node has the address and length of text in the document or the arena.
     let key = |[key, _]: &[Node; 2]| unsafe { Memory::bytes(key[1], key[0] >> TAG_BITS) };
     // Most keys differ in their length or their last byte, which a bit for each shows.
-    let mut seen = 0u128;
-    let may_repeat = entries.iter().map(key).any(|key| {
-        let bit = 1 << ((key.len() * 29 + usize::from(*key.last().unwrap_or(&0))) % 128);
-        seen ^= bit;
-        seen & bit == 0
-    });
+    let (mut seen, mut shared) = (0u64, 0u64);
+    for key in entries.iter().map(key) {
+        let bit = 1 << ((key.len() * 29 + usize::from(*key.last().unwrap_or(&0))) % 64);
+        (seen, shared) = (seen | bit, shared | seen & bit);
+    }
     match entries.len() {
-        _ if !may_repeat => false,
+        _ if shared == 0 => false,
         ..=16 => (1..entries.len()).any(|at| entries[..at].iter().any(|earlier| key(earlier) == key(&entries[at]))),
         count => entries.iter().map(key).collect::<foldhash::HashSet<_>>().len() < count,
     }

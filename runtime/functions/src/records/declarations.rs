@@ -54,14 +54,22 @@ fn from_json_type(call: &mut Resolving) -> Result<DataType> {
 }
 
 fn from_json(site: &Site, args: &[Value]) -> Result<Value> {
+    thread_local! {
+        /// A sound record leaves it empty, with its memory for the next.
+        static SINK: std::cell::Cell<Datums> = Default::default();
+    }
     let options = options_of(site.literal(2));
     let (layout, parser) = (Layout::new(site.result())?, Parser::new(&options, &Config::default(), false)?);
     let fallback = Fallback::new(site.result(), &options)?;
     Ok(site.on_datums(&args[..1], move |args| {
-        let (text, mut sink) = (args[0].as_bytes().unwrap_or_default(), Datums::default());
-        match parser.read_value(text, &layout, &mut sink) {
-            Outcome::Sound => Ok(sink.values.pop().unwrap_or(Datum::Null)),
-            Outcome::Partial(flaw) => fallback.apply(sink.values.pop(), text, || flaw.describe(text, 0)),
+        let (text, mut sink) = (args[0].as_bytes().unwrap_or_default(), SINK.take());
+        let (outcome, value) = (parser.read_value(text, &layout, &mut sink), sink.values.pop());
+        match outcome {
+            Outcome::Sound => {
+                SINK.set(sink);
+                Ok(value.unwrap_or(Datum::Null))
+            }
+            Outcome::Partial(flaw) => fallback.apply(value, text, || flaw.describe(text, 0)),
             Outcome::Failed(flaw) => fallback.apply(None, text, || flaw.describe(text, 0)),
         }
     }))
