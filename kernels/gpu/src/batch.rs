@@ -12,8 +12,8 @@ use crate::drivers::{Handle, Job, Launch, bytes_of};
 use crate::source::{self, Flag, Header, LANES, Positions};
 use crate::{Declined, Device};
 
-/// Must match `runtime.wgsl`.
-const KEY_DISGUISE: u64 = 0x6a09_e667_f3bc_c909;
+/// Key words are stored XORed with this, so that zero can mark a free word.
+pub(crate) const KEY_DISGUISE: u64 = 0x6a09_e667_f3bc_c909;
 const MAX_WORKGROUPS: usize = 2048;
 /// Scratch memory for all threads together. Rows that need more run on fewer threads.
 const SCRATCH_BYTES: usize = 64 << 20;

@@ -37,5 +37,5 @@ pub use program::{
     Statement, Type, Var,
 };
 pub use scan::{ByteMask, Scan};
-pub use stop::{Detail, Failure, Fault, Halt, Stop};
+pub use stop::{Detail, Failure, Fault, Halt, Stop, panic_message};
 pub use verifier::verify;

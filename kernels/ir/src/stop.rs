@@ -100,20 +100,16 @@ impl Failure {
 impl Stop {
     /// Reads what was caught unwinding out of a routine or an allocation.
     pub fn from_unwind(payload: Box<dyn std::any::Any + Send>) -> Stop {
-        match payload.downcast::<Stop>() {
-            Ok(stop) => *stop,
-            Err(payload) => {
-                let text = payload
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or_else(|| payload.downcast_ref::<&str>().copied());
-                Stop::Panic(text.unwrap_or("no message").to_owned())
-            }
-        }
+        payload.downcast().map_or_else(|payload| Stop::Panic(panic_message(&*payload).to_owned()), |stop| *stop)
     }
 
     /// Leaves a routine at once, and stops its kernel.
     pub fn raise(self) -> ! {
         std::panic::resume_unwind(Box::new(self))
     }
+}
+
+pub fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+    text.unwrap_or("no message")
 }

@@ -32,7 +32,7 @@ pub use datum::Datum;
 pub use grouping::Grouping;
 pub use growing::{BytesBuilder, ListBuilder};
 pub use input::{Input, Parts};
-pub use key::{KeyHasher, key_words, pack_key, unpack_key};
+pub use key::KeyHasher;
 pub use marshal::{call_on_datums, read_datum, write_datum};
 pub use output::Output;
 pub use packed::Packed;

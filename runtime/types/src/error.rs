@@ -65,9 +65,7 @@ impl Error {
 
     /// Turns what `catch_unwind` caught into the failure of one query.
     pub fn from_panic(payload: Box<dyn std::any::Any + Send>) -> Error {
-        let text =
-            payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
-        Error::internal(format!("firesteel panicked: {}", text.unwrap_or("no message")))
+        Error::internal(format!("firesteel panicked: {}", firesteel_ir::panic_message(&*payload)))
     }
 }
 

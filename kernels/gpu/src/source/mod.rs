@@ -14,6 +14,7 @@ use regex::Regex;
 
 use crate::Api;
 use crate::analysis::Analysis;
+use crate::batch::KEY_DISGUISE;
 
 /// Threads in a workgroup, which takes this many rows at a time.
 pub(crate) const LANES: usize = 256;
@@ -78,7 +79,7 @@ impl Positions {
 
 pub(crate) fn print(program: &Program, analysis: &Analysis, api: Api) -> String {
     let positions = Positions::of(program);
-    let mut shared = format!("const LANES = {LANES}lu;\n");
+    let mut shared = format!("const LANES = {LANES}lu;\nconst KEY_DISGUISE = {KEY_DISGUISE:#x}lu;\n");
     for word in Header::ALL {
         shared += &format!("const HEADER_{} = {}lu;\n", snake_case(word).to_uppercase(), word as usize);
     }

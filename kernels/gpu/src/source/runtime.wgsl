@@ -4,7 +4,6 @@ const ALL_ONES = 0xfffffffffffffffflu;
 const LOW_HALF = 0xfffffffflu;
 const INFINITE = 0x7ff0000000000000lu;
 const MAX_PROBES = 64lu;
-const KEY_DISGUISE = 0x6a09e667f3bcc909lu;
 // The turns that one row may take of loops that only an interrupt would end.
 const FUEL = 4096u;
 
