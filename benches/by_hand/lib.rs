@@ -79,8 +79,8 @@ pub extern "C" fn phone(part: &Part, totals: &mut Totals) {
 #[unsafe(no_mangle)]
 pub extern "C" fn luhn(part: &Part, totals: &mut Totals) {
     let is_sound = |card: &&[u8]| {
-        let term = |(place, char): (usize, &u8)| {
-            let digit = u32::from(char - b'0') << (place % 2);
+        let term = |(place, byte): (usize, &u8)| {
+            let digit = char::from(*byte).to_digit(10).expect("a digit") << (place % 2);
             if digit > 9 { digit - 9 } else { digit }
         };
         card.iter().rev().enumerate().map(term).sum::<u32>() % 10 == 0

@@ -3,7 +3,7 @@
 //! A register made inside a block cannot be read after it; carry results out in variables.
 
 use crate::builder::push;
-use crate::{Builder, Detail, Failure, Fault, Label, Op, Operand, Reg, Statement, Type, Var};
+use crate::{Builder, Detail, Failure, Fault, Label, Op, Operand, Reg, Statement, Type, Unary, Var};
 
 #[derive(Default)]
 pub(crate) struct Scope {
@@ -144,11 +144,9 @@ impl Builder {
     /// The assignments with which the current block ends so far, in order.
     pub(crate) fn last_assignments(&self) -> Vec<(Var, Reg)> {
         let state = &mut *self.0.borrow_mut();
-        let each = state.scope().statements.iter().rev().map_while(|statement| match *statement {
-            Statement::Set(var, value) => Some((var, value)),
-            _ => None,
-        });
-        each.collect::<Vec<_>>().into_iter().rev().collect()
+        let statements = &state.scope().statements;
+        let first = statements.iter().rposition(|statement| assignment(statement).is_none()).map_or(0, |at| at + 1);
+        statements[first..].iter().filter_map(assignment).collect()
     }
 
     fn ending<R>(&self, result: R) -> R {
@@ -163,15 +161,22 @@ impl Builder {
             }
             None if then.is_empty() && otherwise.is_empty() => {}
             None if then.is_empty() => self.emit(Statement::If(self.not(condition), otherwise, then)),
-            None => match same_assignments(&then, &otherwise) {
-                Some(all) => {
-                    let chosen: Vec<_> =
-                        all.into_iter().map(|(var, a, b)| (var, self.select(condition, a, b))).collect();
-                    chosen.into_iter().for_each(|(var, value)| self.set(var, value))
-                }
-                None => self.emit(Statement::If(condition, then, otherwise)),
-            },
+            None if sets_same_variables(&then, &otherwise) => self.emit_selects(condition, then, otherwise),
+            None => self.emit(Statement::If(condition, then, otherwise)),
         }
+    }
+
+    /// Computes both sides, and sets each variable to the value of the side that `condition` picks.
+    fn emit_selects(&self, condition: Reg, then: Vec<Statement>, otherwise: Vec<Statement>) {
+        let [then, otherwise] = [then, otherwise].map(|side| {
+            let (sets, lets): (Vec<_>, Vec<_>) =
+                side.into_iter().partition(|statement| assignment(statement).is_some());
+            lets.into_iter().for_each(|statement| self.emit(statement));
+            sets.iter().filter_map(assignment).collect::<Vec<_>>()
+        });
+        let choose = |((var, a), (_, b))| (var, self.select(condition, a, b));
+        let chosen: Vec<(Var, Reg)> = then.into_iter().zip(otherwise).map(choose).collect();
+        chosen.into_iter().for_each(|(var, value)| self.set(var, value));
     }
 
     pub fn new_label(&self) -> Label {
@@ -194,13 +199,21 @@ impl Builder {
     }
 }
 
-/// If both sides only set the same variables, each with its two values.
-fn same_assignments(then: &[Statement], otherwise: &[Statement]) -> Option<Vec<(Var, Reg, Reg)>> {
-    let pair = |sides| match sides {
-        (&Statement::Set(var, a), &Statement::Set(other, b)) if var == other => Some((var, a, b)),
-        _ => None,
+fn assignment(statement: &Statement) -> Option<(Var, Reg)> {
+    if let Statement::Set(var, value) = *statement { Some((var, value)) } else { None }
+}
+
+/// Whether both sides set the same variables, and do little else.
+fn sets_same_variables(then: &[Statement], otherwise: &[Statement]) -> bool {
+    const MAX_COMPUTED: usize = 4;
+    let is_cheap = |statement: &Statement| match statement {
+        Statement::Let(_, Op::Binary(op, ..)) => !op.is_division(),
+        Statement::Let(_, Op::Unary(op, _)) => *op != Unary::Sqrt,
+        other => matches!(other, Statement::Let(_, Op::Select(..))),
     };
-    (then.len() == otherwise.len()).then(|| then.iter().zip(otherwise).map(pair).collect())?
+    let mut others = then.iter().chain(otherwise).filter(|statement| assignment(statement).is_none()).enumerate();
+    let vars = |side: &[Statement]| side.iter().filter_map(assignment).map(|(var, _)| var).collect::<Vec<_>>();
+    others.all(|(index, statement)| index < MAX_COMPUTED && is_cheap(statement)) && vars(then) == vars(otherwise)
 }
 
 /// Failures. Work for a message belongs in the branch that fails, where it costs other rows nothing.

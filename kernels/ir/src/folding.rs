@@ -54,7 +54,10 @@ impl Builder {
             {
                 Some(self.select(condition, self.eq(x, b), self.eq(y, b)))
             }
-            _ => Bounds::decide(op, self.bounds(a), self.bounds(b)).map(|known| self.reg(known)),
+            _ if let Some(known) = Bounds::decide(op, self.bounds(a), self.bounds(b)) => Some(self.reg(known)),
+            (AddOverflows, Some(step)) if step as i64 > 0 => Some(self.gt(a, i64::MAX - step as i64)),
+            (SubtractOverflows, Some(step)) if step as i64 > 0 => Some(self.lt(a, i64::MIN + step as i64)),
+            _ => None,
         }
     }
 

@@ -169,6 +169,10 @@ impl Binary {
         ]
     };
 
+    pub fn is_division(self) -> bool {
+        matches!(self, Binary::Divide | Binary::Remainder | Binary::DivideUnsigned | Binary::RemainderUnsigned)
+    }
+
     /// None if the operation does not take two of `operands`.
     pub fn result_type(self, operands: Type) -> Option<Type> {
         use Binary::*;

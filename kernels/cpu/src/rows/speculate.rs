@@ -1,7 +1,7 @@
 //! Decides which branches to run on both sides. Data often makes a branch unpredictable, and a
 //! misprediction costs as much as dozens of simple operations.
 
-use firesteel_ir::{Binary, Code, Op, Statement, Type, Unary};
+use firesteel_ir::{Code, Op, Statement, Type, Unary};
 
 /// The most work, in simple operations, that is done for rows that do not need it.
 const BUDGET: u32 = 24;
@@ -17,7 +17,7 @@ fn spend(code: &Code, statements: &[Statement], left: &mut u32) -> Option<()> {
         let cost = match statement {
             Statement::Let(_, Op::Get(_) | Op::Row) => 0,
             Statement::Let(_, Op::Unary(Unary::Sqrt | Unary::ToInt, _)) => 6,
-            Statement::Let(reg, Op::Binary(op, _, divisor)) if is_division(*op) => {
+            Statement::Let(reg, Op::Binary(op, _, divisor)) if op.is_division() => {
                 let is_literal =
                     code.invariants.iter().any(|(held, op)| held == divisor && matches!(op, Op::Literal(_)));
                 if is_literal || code.type_of(*reg) == Type::Float { 5 } else { return None }
@@ -36,8 +36,4 @@ fn spend(code: &Code, statements: &[Statement], left: &mut u32) -> Option<()> {
         *left = left.checked_sub(cost)?;
     }
     Some(())
-}
-
-pub(super) fn is_division(op: Binary) -> bool {
-    matches!(op, Binary::Divide | Binary::Remainder | Binary::DivideUnsigned | Binary::RemainderUnsigned)
 }

@@ -8,7 +8,6 @@ use firesteel_ir::{Binary, Context, Op, Reg, Type, Unary};
 
 use super::emit::{Emitter, FLAGS, machine_type};
 use super::runtime::Frame;
-use super::speculate::is_division;
 
 impl Emitter<'_> {
     pub fn define(&mut self, reg: Reg, op: &Op) {
@@ -33,7 +32,7 @@ impl Emitter<'_> {
                 let sum = self.f.ins().iadd(a, b);
                 return self.define_displaced(reg, sum, by_a + by_b);
             }
-            Op::Binary(op, a, b) if is_division(op) => self.divide(op, self.reg(a), b),
+            Op::Binary(op, a, b) if op.is_division() => self.divide(op, self.reg(a), b),
             Op::Binary(op, a, b) => self.int_binary(op, self.reg(a), self.reg(b)),
             Op::Select(condition, a, b) => self.select(self.reg(condition), self.reg(a), self.reg(b)),
             Op::Math(function, a, b) => self.call(function.evaluate as *const (), &[self.reg(a), self.reg(b)]),

@@ -253,6 +253,10 @@ impl Tile<'_> {
                     let bit = index.word(row);
                     out.set(row, (load(ELEMENT, (base.word(row) + bit / 8) as *const u8) >> (bit % 8)) & 1);
                 }),
+                (_, None) if base.step == 0 && stride == 8 => (0..self.blocks).for_each(|block| {
+                    let table = at(base.word(0), 0);
+                    lanes::map(out.lanes_mut(block), index.lanes(block), index.lanes(block), |index, _| load(ELEMENT, table.wrapping_add(index as usize * 8)));
+                }),
                 (_, None) => (0..self.blocks).for_each(|block| {
                     lanes::map(out.lanes_mut(block), base.lanes(block), index.lanes(block), |base, index| load(ELEMENT, at(base, index)));
                 }),

@@ -65,9 +65,12 @@ def numbered(iterable: Any, start: Any = 0) -> Any:
 
 
 def _numbered(items: Any, number: int) -> Any:
+    # No row runs long enough to count from there past 64 bits.
+    if number > 1 << 62:
+        native.replay()
     for item in items:
         yield number, item
-        number += 1
+        number = native.wrapping("Add", number, 1)
 
 
 @model("builtins.map")
