@@ -26,7 +26,8 @@ def describe(functions: Sequence[Callable[..., Any]], *, by_batch: bool = False)
     library = load_library()
     captures = Captures(library.names, first_id=library.size)
     chain = [captures.constant(function) for function in functions]
-    settings = {name: captures.constant(value) for name, value in (_settings() | (_batch_settings() if by_batch else {})).items()}
+    tables = {f"arrow_{name}": table for name, table in arrow_tables().items()} if by_batch else {}
+    settings = {name: captures.constant(value) for name, value in (_settings() | tables).items()}
     described: dict[str, Any] = {"chain": chain, "settings": settings, "entities": captures.finish()}
     described |= {"instructions": captures.instructions, "writes": captures.writes}
     return library.text + "\n" + json.dumps(described, separators=(",", ":"))
@@ -44,12 +45,9 @@ def _settings() -> dict[str, Any]:
         "default_decimal_context": decimal is None or _is_default_context(decimal),
         "default_locale": locale is None or locale.setlocale(locale.LC_TIME) in ("C", "POSIX", "C.UTF-8"),
         "is_pandas_3": _version("pandas") >= (3,) and (pandas is None or pandas.get_option("future.infer_string")),
+        "numpy_own_functions": own_functions() if "numpy" in sys.modules else None,
         **{package: _version(package) for package in ("numpy", "pandas")},
     }
-
-
-def _batch_settings() -> dict[str, Any]:
-    return {"numpy_own_functions": own_functions()} | {f"arrow_{name}": table for name, table in arrow_tables().items()}
 
 
 def _process_zone() -> str | None:

@@ -15,7 +15,11 @@ def own_functions() -> tuple[str, ...]:
 
     fractions = numpy.linspace(0.001, 0.999, SAMPLES)
     samples = {name: [fractions] for name in ONE_ARGUMENT.split()}
-    samples |= {"acosh": [1 / fractions], "atan2": [fractions, fractions[::-1].copy()], "pow": [fractions, fractions * 7]}
+    samples |= {
+        "acosh": [1 / fractions],
+        "atan2": [fractions, fractions[::-1].copy()],
+        "pow": [fractions, fractions * 7],
+    }
 
     def differs(name: str) -> bool:
         expected = list(map(getattr(math, name), *(column.tolist() for column in samples[name])))

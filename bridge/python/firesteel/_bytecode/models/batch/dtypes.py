@@ -121,7 +121,8 @@ def _float_power(x: float, y: float, dtype: str, is_scalar: bool) -> Any:
 
 
 def numpy_math(c_name: str, x: float, y: float) -> Any:
-    if c_name in native.setting("numpy_own_functions"):
+    own_functions = native.setting("numpy_own_functions")
+    if own_functions is None or c_name in own_functions:
         native.unsupported("a function of which NumPy has its own version on this processor")
     return native.math(c_name, x, y)
 
