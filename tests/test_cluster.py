@@ -104,7 +104,7 @@ def test_a_job_with_java_and_compiled_udfs_survives_the_loss_of_an_executor(mast
 @pytest.mark.parametrize("check", ["conformance/check.py", "cluster/classic_check.py"])
 def test_udfs_give_sparks_answers_on_connect_and_classic_sessions(check, variables):
     cases = TESTS / "conformance"
-    chosen = "udf_order:|scalar_coercion:|interpreted_chains:|java_order"
+    chosen = "udf_order:|scalar_coercion:|interpreted_chains:|return_in_java_order"
     command = [sys.executable, TESTS / check, "--engine", "accelerated", cases / "basics", cases / "udfs", "-k", chosen]
     subprocess.run(command, env=variables, check=True)
 
@@ -128,6 +128,15 @@ def test_udfs_from_before_accelerate_are_compiled_with_what_they_had_captured(va
     """
     printed = subprocess.check_output([sys.executable, "-c", job], env=variables, cwd=tmp_path, text=True)
     assert printed == "11 21\n[('<lambda>', True, 1), ('registered', True, 1)]\n"
+
+
+@pytest.mark.cluster
+def test_a_connect_session_reports_what_it_compiled_and_leaves_the_rest(variables):
+    printed = subprocess.check_output([sys.executable, TESTS / "cluster" / "connect_job.py"], env=variables)
+    results = json.loads(printed)
+    assert results["mixed"] == {"row": [2, 1], "udfs": {"successor": True, "reflective": False}, "arrow": [True, False]}
+    assert results["twins"] == {"row": [2], "udfs": {"<lambda>": False}, "arrow": [False]}
+    assert results["off"] == {"row": [2], "udfs": {}, "arrow": [False]}
 
 
 @pytest.mark.cluster
