@@ -64,7 +64,7 @@ def _describe_models() -> str:
         names[name] = captures.reserve(id(value), value, functools.partial(captures.describe_entity, value))
     entities = captures.finish()
     described = {"entities": entities, "instructions": captures.instructions, "names": names}
-    text = json.dumps(described, separators=(",", ":"), ensure_ascii=False)
+    text = json.dumps(described, separators=(",", ":"))
     return json.dumps([names, len(entities)]) + "\n" + text
 
 

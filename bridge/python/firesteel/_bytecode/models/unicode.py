@@ -19,23 +19,23 @@ def mapping(changed: Iterable[str], characters: str = CHARACTERS) -> str:
     return "".join(f"{old}{new}\0" for old, new in zip(characters, changed) if old != new)
 
 
-def _where(test: Callable[[str], object]) -> str:
+def _class_where(test: Callable[[str], object]) -> str:
     return character_class(bytes(map(bool, map(test, CHARACTERS))))
 
 
-ALPHA = _where(str.isalpha)
-ALPHANUMERIC = _where(str.isalnum)
-DECIMAL = _where(str.isdecimal)
-DIGIT = _where(str.isdigit)
-NUMERIC = _where(str.isnumeric)
-SPACE = _where(str.isspace)
-PRINTABLE = _where(str.isprintable)
-LOWERCASE = _where(str.islower)
-UPPERCASE = _where(str.isupper)
+ALPHA = _class_where(str.isalpha)
+ALPHANUMERIC = _class_where(str.isalnum)
+DECIMAL = _class_where(str.isdecimal)
+DIGIT = _class_where(str.isdigit)
+NUMERIC = _class_where(str.isnumeric)
+SPACE = _class_where(str.isspace)
+PRINTABLE = _class_where(str.isprintable)
+LOWERCASE = _class_where(str.islower)
+UPPERCASE = _class_where(str.isupper)
 # A titlecase letter and an uppercase one both pass `istitle`.
-UPPER_OR_TITLE = _where(str.istitle)
-CASED = _where(lambda character: character.islower() or character.istitle())
-LOWER_OR_TITLE = _where(lambda character: character.islower() or character.istitle() != character.isupper())
+UPPER_OR_TITLE = _class_where(str.istitle)
+CASED = _class_where(lambda character: character.islower() or character.istitle())
+LOWER_OR_TITLE = _class_where(lambda character: character.islower() or character.istitle() != character.isupper())
 LINE_BREAK = "\n\r\x1c\x1e\x85\x85\u2028\u2029"
 
 UPPER = mapping(map(str.upper, CHARACTERS))
@@ -52,7 +52,7 @@ CANONICAL_PARTS = mapping((unicodedata.normalize("NFD", old) for old in _DECOMPO
 COMPATIBLE_PARTS = mapping((unicodedata.normalize("NFKD", old) for old in _DECOMPOSABLE), _DECOMPOSABLE)
 _SECOND_PARTS = {part for old in _DECOMPOSABLE for part in unicodedata.normalize("NFD", old)[1:]}
 # Characters that composition might change, or join to the one before.
-COMPOSABLE = _where(
+COMPOSABLE = _class_where(
     lambda old: (
         old in _SECOND_PARTS
         or unicodedata.combining(old)
