@@ -11,7 +11,7 @@ DEVICE ?= cuda
 SHIP_LIBRARY := $(BIN)/python bridge/packaging/backend.py
 CASES := $(BIN)/python tests/conformance/check.py
 
-.PHONY: build demo test lint test-rust test-python conformance test-cluster gpu-check wheel
+.PHONY: build demo test lint test-rust test-python conformance test-cluster test-install gpu-check wheel
 
 build: $(BIN)/firesteel
 	cargo build --release --workspace --locked
@@ -55,6 +55,12 @@ conformance: build
 test-cluster: build
 	$(BIN)/pytest -m cluster
 
+# Needs uv. Builds the package three times.
+test-install: wheel
+	tests/install/check dist/*.whl
+	tests/install/check dist/*.tar.gz "pyspark[connect]"
+	tests/install/check git+file://$(CURDIR) "pyspark[connect]"
+
 # For a machine with a GPU. Without Rust, it tests whichever firesteel `python` has installed.
 gpu-check: $(if $(shell command -v cargo),build)
 	python -m firesteel devices
@@ -67,5 +73,7 @@ gpu-check: $(if $(shell command -v cargo),build)
 	done
 
 wheel: $(BIN)/firesteel
+	rm -rf dist
 	$(SHIP_LIBRARY)
+	$(BIN)/maturin sdist --out dist
 	$(BIN)/maturin build --release --locked --out dist

@@ -31,6 +31,15 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: |
+            3.11
+            3.12
+            3.13
+            3.14
+      - name: Describe the UDF compiler's library for each Python
+        run: for minor in 11 12 13 14; do "python3.$minor" bridge/packaging/backend.py; done
       - uses: PyO3/maturin-action@v1
         with:
           manylinux: "2_28"
@@ -44,14 +53,8 @@ jobs:
   install:
     needs: wheel
     runs-on: ubuntu-latest
-    strategy:
-      matrix:
-        pyspark: ["4.1", "4.2", "4.3"]
-        pandas: ["2", "3"]
     steps:
       - uses: actions/checkout@v4
-        with:
-          sparse-checkout: examples
       - uses: actions/download-artifact@v4
         with:
           name: dist
@@ -59,5 +62,4 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install dist/*.whl "pyspark[connect]==${{ matrix.pyspark }}.*" "pandas==${{ matrix.pandas }}.*"
-      - run: firesteel run examples/orders.py && firesteel run examples/phones.py 1000
+      - run: pip install uv && tests/install/check dist/*.whl
