@@ -3,6 +3,8 @@
 import json
 import os
 import pty
+import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -48,6 +50,7 @@ def test_devices_has_a_line_for_each_api():
         (["--py-files", "absent.py"], "no such file: absent.py"),
         (["--report", "out.txt"], "not an .html or .json file"),
         (["--repeat", "2"], "need --verify"),
+        (["--verify", "--repeat", "-1"], "'-1' is not a count"),
     ],
 )
 def test_bad_options_are_refused_before_the_job_starts(run, options, message):
@@ -144,6 +147,48 @@ def test_the_report_as_a_page_is_self_contained_and_keeps_names_as_text(run, tmp
     assert "&lt;b&gt;shout&lt;/b&gt;" in page and "<b>shout" not in page
     assert "http" not in page and "<script" not in page
     assert page.index("became NULL") < page.index('class="plan"')
+
+
+MEASURE_PAGE = """<script>
+const box = element => element.getBoundingClientRect().toJSON();
+const edges = [...document.querySelectorAll(".plan li li")].map(
+    item => [box(item.parentElement.previousElementSibling), box(item.firstElementChild)]);
+document.body.textContent = JSON.stringify({edges, findings: box(document.querySelector(".findings"))});
+</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_a_browser_draws_each_operator_above_its_inputs(run, tmp_path):
+    job = REPORTED_JOB + "    frame.join(spark.range(5), F.col('n') == F.col('id')).collect()"
+    assert run(job, "--report", "out.html").returncode == 0
+    page = tmp_path / "out.html"
+    page.write_text(page.read_text() + MEASURE_PAGE)
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    browser = ["chromium", "--headless", "--disable-gpu", *quiet, *as_root, f"--user-data-dir={tmp_path / 'profile'}"]
+    shown = subprocess.check_output([*browser, "--dump-dom", page.as_uri()], stderr=subprocess.DEVNULL, text=True)
+    measured = json.loads(re.search(r"<body>(.*)</body>", shown, re.S)[1])
+    edges = measured["edges"]
+    assert all(measured["findings"]["bottom"] < node["top"] < node["bottom"] < below["top"] for node, below in edges)
+    left, right = (below for node, below in edges if [other for other, _ in edges].count(node) == 2)
+    assert left["right"] < right["left"]
+
+
+def test_explain_shows_leaves_stages_and_udfs_in_the_users_names(run):
+    job = """
+        shops = spark.range(9).select(F.struct(F.col("id").alias("tier"), F.lit("x").alias("unread")).alias("shop"))
+        shops.write.parquet("shops")
+        twice, reflect = F.udf(lambda n: 2 * n, "long"), F.udf(lambda n: eval("n"), "long")
+        frame = spark.read.parquet("shops").agg(F.sum(twice("shop.tier")).alias("total")).select(reflect("total"))
+        for mode in ("simple", "extended", "formatted", "cost", "codegen"):
+            frame.explain(mode)
+            print("\\f")
+    """
+    *plans, _ = run(job, "--device", "cpu").stdout.split("\f")
+    for plan, own in zip(plans, ["Physical", "Logical Plan", "Output: ", "about 9 rows", "read i64"], strict=True):
+        assert own in plan and "[shop.tier]" in plan and "(shop.tier): compiled" in plan
+        assert "(total): in Python, call to eval, in <lambda> at line 7" in plan
+        assert "Kernel stage on cpu, because spark.firesteel.device is cpu" in plan
 
 
 def test_a_slow_udf_gets_a_bar_on_a_terminal_and_one_hint(run):

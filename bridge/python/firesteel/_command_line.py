@@ -86,9 +86,9 @@ def _parse_arguments() -> argparse.Namespace:
     add("--report", type=_report_file, metavar="FILE", help="write what ran to an .html or .json file")
     add("--verify", action="store_true", help=f"compare each query's rows; exit with {DIFFERENCE_STATUS} if any differ")
     add("--against", choices=["reference", "spark"], help="what --verify compares with (default: reference)")
-    add("--repeat", type=int, default=0, metavar="N", help="with --verify, time N more runs of both sides")
+    add("--repeat", type=_count, default=0, metavar="N", help="with --verify, time N more runs of both sides")
     add("--engine", choices=["firesteel", "spark"], help="spark: run on Apache Spark, with compiled UDFs")
-    add("script", type=_file)
+    add("script", type=_file, help="the Python file that spark-submit would be given")
     add("arguments", nargs=argparse.REMAINDER, help="passed to the script").required = False
     options = parser.parse_args()
     if options.command != "run":
@@ -105,6 +105,12 @@ def _setting(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
     return key, value
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a count")
+    return int(text)
 
 
 def _file(name: str) -> Path:

@@ -47,9 +47,9 @@ class Progress:
             self._hint(max(self._report().udfs, key=lambda udf: udf.seconds, default=None))
 
     def _hint(self, udf: Udf | None) -> None:
-        if udf and udf.fell_back and udf.seconds > self.seconds / 2:
+        if udf and udf.fallback and udf.seconds > self.seconds / 2:
             Progress._hinted = True
-            print(f"firesteel: most of this query's time went to {udf.name} in Python: {udf.reason}", file=sys.stderr)
+            print(f"firesteel: most of this query's time went to {udf.name} in Python: {udf.fallback}", file=sys.stderr)
 
     def _draw(self, line: str) -> None:
         print(f"\r{line:{self._drawn}}", end="" if line else "\r", file=sys.stderr, flush=True)

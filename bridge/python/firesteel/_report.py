@@ -42,9 +42,12 @@ class Udf:
     bytes_from_python: int = 0
 
     @property
-    def fell_back(self) -> bool:
-        """Whether the compiler declined it, rather than a setting or the kind of function ruling it out."""
-        return self.reason is not None and not self.reason.startswith("spark.")
+    def fallback(self) -> str | None:
+        """Why CPython answered most of its rows, unless a setting or the kind of function asked for that."""
+        if self.compiled:
+            is_mostly_replayed = 2 * self.rows_replayed > self.rows
+            return (self.reason or "values that its kernel does not take or give") if is_mostly_replayed else None
+        return None if self.reason and self.reason.startswith("spark.") else self.reason
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ class Report:
         for udf in self.udfs:
             runs, moved = "compiled" if udf.compiled else "Python", size(udf.bytes_to_python + udf.bytes_from_python)
             counts = f"{udf.rows:,}", f"{udf.rows_replayed:,}"
-            udfs.append((udf.name, runs, *counts, duration(udf.seconds), moved, udf.reason or ""))
+            udfs.append((udf.name, runs, *counts, duration(udf.seconds), moved, udf.reason or udf.fallback or ""))
         return [table for table in (stages, udfs) if len(table) > 1]
 
 

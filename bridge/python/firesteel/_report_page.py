@@ -41,18 +41,18 @@ class Recorder(Observer):
         return json.dumps({"job": self._job, "queries": queries}, indent=1)
 
     def _page(self) -> str:
-        findings: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        findings: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         for number, (site, report) in enumerate(self._queries, 1):
             for finding in (finding for udf in report.udfs for finding in _findings(udf)):
-                findings[finding].append(f'<a href="#q{number}">{escape(site)}</a>')
+                findings[finding].setdefault(site, f'<a href="#q{number}">{escape(site)}</a>')
         items = [
-            f"<li><strong>{escape(what)}</strong> {escape(remedy)} <small>{', '.join(links)}</small></li>"
+            f"<li><strong>{escape(what)}</strong> {escape(remedy)} <small>{', '.join(links.values())}</small></li>"
             for (what, remedy), links in findings.items()
         ]
         total = duration(sum(report.seconds for _, report in self._queries))
         return Template(files("firesteel").joinpath("_report_page.html").read_text(encoding="utf-8")).substitute(
             job=escape(self._job),
-            summary=f"{len(self._queries)} queries, {total} in the engine",
+            summary=f"{len(self._queries)} {'query' if len(self._queries) == 1 else 'queries'}, {total} in the engine",
             findings=f"<ul>{''.join(items)}</ul>" if items else "<p>None: no UDF stayed in Python.</p>",
             queries="".join(_section(number, *query) for number, query in enumerate(self._queries, 1)),
         )
@@ -63,12 +63,12 @@ def _findings(udf: Udf) -> Iterator[tuple[str, str]]:
     if udf.rows_nulled:
         what = f"{udf.rows_nulled:,} results of {udf.name} became NULL, because they are not of its declared type."
         yield what, "Return that type, or declare the one that it returns."
-    if udf.compiled and 2 * udf.rows_replayed > udf.rows:
-        remedy = "Look for a common branch that raises, calls a library or needs integers past 64 bits."
-        yield f"{udf.name} is compiled, but CPython answered most rows: {udf.reason or 'their values'}.", remedy
-    elif udf.fell_back and not udf.compiled:
+    if udf.fallback and udf.compiled:
+        remedy = "Look for a common branch that raises, calls a library, returns another type or passes 64 bits."
+        yield f"{udf.name} is compiled, but CPython answered most rows: {udf.fallback}.", remedy
+    elif udf.fallback:
         remedy = "To compile it, move that out of the function. A pandas or Arrow UDF is the fastest way to keep it."
-        yield f"{udf.name} ran in Python: {udf.reason}.", remedy
+        yield f"{udf.name} ran in Python: {udf.fallback}.", remedy
 
 
 def _section(number: int, site: str, report: Report) -> str:

@@ -57,6 +57,15 @@ pub fn devices() -> Vec<DeviceReport> {
 }
 
 impl Query {
+    /// Why a stage runs where it does, as long as no device declines it.
+    pub(crate) fn placement_reason(&self) -> String {
+        match self.config().device() {
+            _ if !self.config().native() => "spark.native.enabled is false".to_owned(),
+            "auto" => format!("auto tries a GPU after {} s of work and keeps the quicker", COLD_START.as_secs()),
+            name => format!("spark.firesteel.device is {name}"),
+        }
+    }
+
     pub(crate) fn placement(&self) -> Result<Placement> {
         let name = self.config().device();
         match Api::ALL.into_iter().find(|api| api.name() == name) {

@@ -16,6 +16,8 @@ Entry = tuple[tuple[float, ...], Values]
 
 def unmatched(left: pa.Table, right: pa.Table) -> tuple[list[Values], list[Values]]:
     """The rows of each table that have no partner in the other. Each row is the partner of at most one."""
+    if left.equals(right):
+        return [], []
     groups: defaultdict[Hashable, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
     for side, table in enumerate((left, right)):
         columns = [column.to_pylist() for column in table.columns]

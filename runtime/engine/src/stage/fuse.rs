@@ -108,10 +108,11 @@ impl Fused {
 
     /// Where the stage would run and why, for `explain`.
     pub fn device(&self, query: &Query) -> Result<String> {
-        let Placement::Named(device) = query.placement()? else { return Ok("cpu".to_owned()) };
+        let reason = query.placement_reason();
+        let Placement::Named(device) = query.placement()? else { return Ok(format!("cpu, because {reason}")) };
         Ok(match self.program(query)?.map_or(Ok(()), |program| device.accepts(&program, true)) {
             Ok(()) => format!(
-                "{} ({}), uploading what it reads and downloading its results",
+                "{} ({}), because {reason}, uploading what it reads and downloading its results",
                 device.api().name(),
                 device.name()
             ),
@@ -134,7 +135,8 @@ impl Fused {
 
     pub(super) fn stage(&self, query: &Query) -> Stage {
         let names: Vec<_> = self.operators.iter().rev().map(|plan| crate::explain::name_of(plan.operator())).collect();
-        let report = StageReport { description: names.join(", "), device: "cpu", ..StageReport::default() };
+        let (description, reason) = (names.join(", "), query.placement_reason());
+        let report = StageReport { description, device: "cpu", reason, ..StageReport::default() };
         Stage::new(
             query,
             self.source.columns().to_vec(),
