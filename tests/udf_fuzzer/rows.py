@@ -138,6 +138,8 @@ GRAMMAR = Grammar({
         <str>.ljust(<small>) ; <str>.rjust(5, <str>) ; <str>.removeprefix(<str>) ; <str>.removesuffix(<str>)
         <str>.join(<strs>) ; "".join(c for c in <str> if c.isalpha()) ; "".join(reversed(<str>))
         <str>.translate(TABLE) ; <str>.partition(<str>)[<small>] ; <str>.rpartition(<str>)[2] ; <strs>[<small>]
+        <str>.translate(str.maketrans("aé", "bc", " ,a")) ; <str>.translate(str.maketrans("", "", ".,-1"))
+        <str>.translate({97: "xy", 233: None})
         min(<strs>, key=len) ; max(<str>) ; chr(<int>) ; str(<any>) ; repr(<any>) ; format(<number>, <spec>)
         format(<str>, <spec>) ; format(<bool>, <spec>) ; hex(<int>) ; bin(<int>)
         "{} {!r:>6} {k:.1f}".format(<any>, <str>, k=<number>)

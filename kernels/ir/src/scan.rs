@@ -6,6 +6,8 @@ pub enum Scan {
     First,
     /// How many bytes are in the set.
     Count,
+    /// A bit for each of the first 64 bytes that is in the set.
+    Marks,
 }
 
 /// A bit for each byte, the first in the lowest.
@@ -18,6 +20,7 @@ impl Scan {
         match self {
             Scan::First => members.position(|is_member| is_member).unwrap_or(bytes.len()) as u64,
             Scan::Count => members.map(u64::from).sum(),
+            Scan::Marks => (0..64).zip(members).map(|(offset, is_member)| u64::from(is_member) << offset).sum(),
         }
     }
 }

@@ -321,3 +321,15 @@ pub fn write_hex(bytes: &[u8], case: Case, out: &mut Vec<u8>) {
         *pair = [digits[usize::from(byte >> 4)], digits[usize::from(byte & 15)]];
     }
 }
+
+/// The C library's `fmod`, which in some versions takes a step for each bit of the quotient.
+pub fn float_remainder(dividend: f64, divisor: f64) -> f64 {
+    let (x, y) = (dividend.abs(), divisor.abs());
+    let quotient = x / y;
+    if !(quotient < 4e15 && (1e-290..1e290).contains(&y)) {
+        return dividend % divisor;
+    }
+    // Exact, though rounding may have made the quotient one too many.
+    let rest = (-(quotient as i64 as f64)).mul_add(y, x);
+    (if rest < 0.0 { rest + y } else { rest }).copysign(dividend)
+}

@@ -1,7 +1,7 @@
 //! Natives that write numbers and texts by Python's format specifications.
 
 use firesteel_library::number::{
-    Digits, MAX_PADDED_WIDTH, int_text, padded_int_text, write_fixed, write_padded, write_text,
+    Digits, MAX_PADDED_WIDTH, int_text, padded_int_text, write_fixed, write_java_double, write_padded, write_text,
 };
 use firesteel_library::routine::{self, Args};
 use firesteel_library::text::write_char;
@@ -198,6 +198,10 @@ impl Specification {
 
 /// As `repr`.
 pub(super) fn write_repr(value: f64, out: &mut Vec<u8>) {
+    if (1e-3..1e7).contains(&value.abs()) {
+        // Here Java writes the same, and has a shortcut.
+        return write_java_double(value, out);
+    }
     if value.is_nan() {
         return out.extend(b"nan");
     }

@@ -7,6 +7,7 @@ use std::hash::BuildHasher;
 
 use firesteel_ir::{Builder, Element, Memory, Reg, Type, Unary};
 use firesteel_library::routine::{self, Args};
+use firesteel_library::text::word_of;
 use firesteel_values::{Bytes, Data};
 
 use super::objects::list_of_words;
@@ -21,6 +22,8 @@ const NONE_HASH: i64 = 0x2545_F491_4F6C_DD1D;
 const MULTIPLIER: i64 = 0x5851_F42D_4C95_7F2D;
 /// Up to this many hashes are searched one by one.
 const MAX_UNINDEXED: usize = 8;
+/// A text up to this long is hashed inline, as two words.
+const MAX_WORD_HASHED: usize = 16;
 
 natives! {
     /// Raises TypeError for a list, a dict or a set.
@@ -93,13 +96,7 @@ fn hash_of(e: &Emitter, key: &Py) -> Flow<Reg> {
         }
         Py::Str(bytes) | Py::Bytes(bytes) => Ok(match &bytes.literal {
             Some(literal) => b.reg(bytes_hash(literal)),
-            None => {
-                let body = |_: &mut Memory, args: &[u64], results: &mut [u64]| {
-                    // SAFETY: the arguments are those of a `Bytes`.
-                    results[0] = bytes_hash(unsafe { Memory::bytes(args[0], args[1]) }) as u64;
-                };
-                b.call("bytes_hash", &[bytes.address, bytes.length], [Type::Int], body)[0]
-            }
+            None => hash_of_bytes(b, bytes),
         }),
         Py::Record(class, parts)
             if matches!(class, Class::Row(_))
@@ -116,9 +113,9 @@ fn hash_of(e: &Emitter, key: &Py) -> Flow<Reg> {
 /// What [`hash_of`] gives for the constant.
 pub fn hash_of_constant(constant: &Constant, program: &Program) -> Option<i64> {
     let of_fields = |fields: &[Constant]| {
-        fields.iter().try_fold(fields.len() as i64, |hash, field| {
-            Some((hash ^ (hash >> 29)).wrapping_mul(MULTIPLIER).wrapping_add(hash_of_constant(field, program)?))
-        })
+        fields
+            .iter()
+            .try_fold(fields.len() as i64, |hash, field| Some(combine_known(hash, hash_of_constant(field, program)?)))
     };
     match constant {
         Constant::None => Some(NONE_HASH),
@@ -145,8 +142,27 @@ fn combine(b: &Builder, hash: Reg, next: Reg) -> Reg {
     b.add(b.mul(b.xor(hash, b.shr(hash, 29)), MULTIPLIER), next)
 }
 
+fn hash_of_bytes(b: &Builder, bytes: &Bytes) -> Reg {
+    let of_words = || combine(b, combine(b, bytes.length, bytes.word(b, 0)), bytes.word(b, 8));
+    let body = |_: &mut Memory, args: &[u64], results: &mut [u64]| {
+        // SAFETY: the arguments are those of a `Bytes`.
+        results[0] = bytes_hash(unsafe { Memory::bytes(args[0], args[1]) }) as u64;
+    };
+    let by_routine = || b.call("bytes_hash", &[bytes.address, bytes.length], [Type::Int], body)[0];
+    b.choose(b.le(bytes.length, MAX_WORD_HASHED as i64), of_words, by_routine)
+}
+
+/// What [`hash_of_bytes`] gives.
 fn bytes_hash(bytes: &[u8]) -> i64 {
-    foldhash::fast::FixedState::default().hash_one(bytes) as i64
+    if bytes.len() > MAX_WORD_HASHED {
+        return foldhash::fast::FixedState::default().hash_one(bytes) as i64;
+    }
+    let (first, second) = bytes.split_at(bytes.len().min(8));
+    combine_known(combine_known(bytes.len() as i64, word_of(first)), word_of(second))
+}
+
+fn combine_known(hash: i64, next: i64) -> i64 {
+    (hash ^ (hash >> 29)).wrapping_mul(MULTIPLIER).wrapping_add(next)
 }
 
 /// Keeps an open-addressed table of positions beside a list, and adds what the list has gained since last time.

@@ -13,6 +13,7 @@ mod regex;
 mod templates;
 mod text;
 mod time;
+mod translation;
 
 use std::sync::{Arc, LazyLock};
 
@@ -46,6 +47,7 @@ static NATIVES: LazyLock<HashMap<&str, &Native>> = LazyLock::new(|| {
         templates::NATIVES,
         text::NATIVES,
         time::NATIVES,
+        translation::NATIVES,
     ];
     subjects.into_iter().flatten().map(|native| (native.name, native)).collect()
 });

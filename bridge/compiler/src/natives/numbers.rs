@@ -1,7 +1,7 @@
 //! Natives for arithmetic that Python's operators do not offer, and for reading numbers.
 
 use firesteel_ir::{Binary, MathFunction, Type, Unary};
-use firesteel_library::number::parse_int;
+use firesteel_library::number::{float_remainder, parse_int};
 use firesteel_library::routine::{self, Args};
 use firesteel_values::Data;
 
@@ -80,13 +80,18 @@ macro_rules! platform_functions {
                 MathFunction { name: stringify!($one), library: "platform", evaluate }
             },)*
             $(MathFunction { name: stringify!($two), library: "platform", evaluate: $two },)*
+            MathFunction { name: "fmod", library: "platform", evaluate: remainder },
         ];
     };
 }
 
 platform_functions! {
     sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p cbrt erf erfc;
-    pow atan2 fmod hypot
+    pow atan2 hypot
+}
+
+extern "C" fn remainder(x: f64, y: f64) -> f64 {
+    float_remainder(x, y)
 }
 
 fn trim_spaces(text: &str) -> &str {

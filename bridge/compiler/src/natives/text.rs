@@ -140,6 +140,12 @@ natives! {
         Ok(Py::Int(text::find(e.b, &text, &needle, start)))
     }
 
+    fn contains(e, text: Str, needle: Str) {
+        let known = text.literal.as_ref().zip(needle.literal.as_ref());
+        let known = known.map(|(text, needle)| (0..=text.len()).any(|at| text[at..].starts_with(needle)));
+        Ok(Py::Bool(known.map_or_else(|| text::contains(e.b, &text, &needle), |known| e.b.reg(known))))
+    }
+
     fn find_last(e, text: Str, needle: Str) { Ok(Py::Int(text::find_last(e.b, &text, &needle))) }
 
     /// The needle is not empty.
@@ -155,6 +161,10 @@ natives! {
         let pieces = text::split(e.b, &text, &separator, limit);
         let pieces = pieces.map(DataType::String.shape(), |b, piece| piece.non_null(b));
         e.lift_list(pieces, &DataType::String, e.site.get())
+    }
+
+    fn words(e, text: Str, spaces: CharClass) {
+        e.lift_list(text::words(e.b, &text, &spaces), &DataType::String, e.site.get())
     }
 
     fn reverse(e, text: Str) { Ok(Py::Str(text::reverse_chars(e.b, &text))) }

@@ -70,7 +70,8 @@ impl Emitter<'_> {
 
     pub fn scan(&mut self, scan: Scan, set: &ByteMask, from: Value, length: Value) -> Value {
         let (from, zero) = (self.readable(from, length), self.int(0));
-        let length = self.f.ins().smax(length, zero);
+        let (length, most) = (self.f.ins().smax(length, zero), self.int(64));
+        let length = if scan == Scan::Marks { self.f.ins().umin(length, most) } else { length };
         // Most end in their first vector, which is kept out of the loop.
         let (top, more, after) = (self.block(), self.block(), self.block());
         let [offset, before, result] = [top, top, after].map(|block| self.f.append_block_param(block, types::I64));
@@ -80,6 +81,7 @@ impl Emitter<'_> {
         self.enter(top);
         let (address, left) = (self.f.ins().iadd(from, offset), self.f.ins().isub(length, offset));
         let (found, goes_on) = self.scan_vector(scan, set, address, left);
+        let found = if scan == Scan::Marks { self.f.ins().ishl(found, offset) } else { found };
         let total = self.f.ins().iadd(if scan == Scan::First { offset } else { before }, found);
         self.f.ins().brif(goes_on, more, &[], after, &[total.into()]);
         self.enter(more);
@@ -114,8 +116,8 @@ impl Emitter<'_> {
         let past_end = f.ins().ishl(one, bytes);
         let inside = f.ins().isub(past_end, one);
         let members = f.ins().band(marks, inside);
-        let count = f.ins().popcnt(members);
-        (f.ins().uextend(types::I64, count), f.ins().icmp(IntCC::UnsignedGreaterThan, length, whole))
+        let found = if scan == Scan::Count { f.ins().popcnt(members) } else { members };
+        (f.ins().uextend(types::I64, found), f.ins().icmp(IntCC::UnsignedGreaterThan, length, whole))
     }
 
     /// Near the end of a page: the load that ends with the `bytes` at `address`, and how many come before those.

@@ -190,7 +190,7 @@ impl Printer<'_> {
             Op::Prefix { .. } => format!("prefix({operands})"),
             Op::Scan { scan, set, .. } => {
                 let words = set.0.map(|word| literal(Type::Int, word)).join(", ");
-                format!("scan({operands}, {}, {words})", *scan == Scan::First)
+                format!("scan({operands}, {}, {}, {words})", *scan == Scan::First, *scan == Scan::Marks)
             }
             Op::Get(var) => format!("v{}", var.0),
             Op::Interrupted => "is_out_of_fuel()".to_owned(),

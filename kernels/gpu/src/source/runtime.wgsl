@@ -98,14 +98,14 @@ fn prefix(place: W, length: W) -> W {
   if (!less_int(0lu, length)) { return 0lu; }
   return load(place, pick(length < 8lu, length, 8lu));
 }
-fn scan(place: W, length: W, stops: bool, set0: W, set1: W, set2: W, set3: W) -> W {
+fn scan(place: W, length: W, stops: bool, marks: bool, set0: W, set1: W, set2: W, set3: W) -> W {
   var offset = 0lu;
   var count = 0lu;
   loop {
-    if (!less_int(offset, length)) { break; }
+    if (!less_int(offset, length) || (marks && offset == 64lu)) { break; }
     let found = load_u8(place + offset);
     let members = pick(found < 128lu, pick(found < 64lu, set0, set1), pick(found < 192lu, set2, set3));
-    count = count + (shift_right_int(members, found) & 1lu);
+    count = count + shift_left_int(shift_right_int(members, found) & 1lu, pick(marks, offset, 0lu));
     if (stops && count != 0lu) { break; }
     offset = offset + 1lu;
   }

@@ -1,15 +1,14 @@
 //! Matches a [`Plan`] in IR. What follows a step lies inside that step's loop, so a failure goes
 //! back to the last place where there was another way.
 //!
-//! A row gives up, and is left to an engine, where that would take more than linear time, or where
-//! a character outside ASCII would have to be counted.
+//! A row gives up, and is left to an engine, where that would take more than linear time.
 
-use firesteel_ir::{Builder, Element, Label, Operand, Reg, Var};
+use firesteel_ir::{Builder, Element, Label, Reg, Var};
 use firesteel_values::Bytes;
 
 use super::plan::{Plan, Run, Step};
 use super::tree::Greed;
-use crate::text::{self, ByteSet};
+use crate::text::{self, ByteSet, CharSet};
 
 /// A search may scan each byte this many times; another try counts as some bytes too.
 const SCANS_PER_BYTE: i64 = 32;
@@ -95,19 +94,20 @@ impl Search<'_> {
             match step {
                 Step::Literal(literal) => at.position = self.literal(literal.as_bytes(), &at),
                 Step::Run(run) => {
-                    let end = self.run_end(run, &at);
+                    let (earliest, end) = self.run_ends(run, &at);
                     if let Some(stops) = run.stops {
-                        return self.each_stop(run, stops, end, at, |at| self.steps(rest, at, matched));
+                        return self.each_stop(run, stops, [earliest, end], at, |at| self.steps(rest, at, matched));
                     }
                     at.position = end;
                 }
                 Step::Choice(rows) => return self.each_choice(rows, at, |at| self.steps(rest, at, matched)),
                 Step::Mark(slot) => at.bounds.get_mut(*slot).into_iter().for_each(|bound| *bound = at.position),
                 Step::Boundary { word, negated } => {
-                    let before = b.prefix(b.add(text.address, b.sub(at.position, 1)), b.min(at.position, 1));
-                    let after = b.and(text.word(b, at.position), 255);
-                    self.give_up_if(b.ge(b.or(before, after), 0x80));
-                    b.exit_if(b.eq(b.xor(word.test(b, before), word.test(b, after)), *negated), at.failed);
+                    let is_word_at = |start: Reg| word.test(b, &text::slice_from(b, text, start));
+                    let before = || is_word_at(text::char_start_before(b, text, at.position));
+                    let before = b.choose(b.gt(at.position, 0), before, || b.reg(false));
+                    let after = b.choose(b.lt(at.position, text.length), || is_word_at(at.position), || b.reg(false));
+                    b.exit_if(b.eq(b.xor(before, after), *negated), at.failed);
                 }
                 Step::End => b.exit_if(b.ne(at.position, text.length), at.failed),
             }
@@ -131,26 +131,17 @@ impl Search<'_> {
         end
     }
 
-    /// Where the run ends if it takes all it can. It fails if that is too little.
-    fn run_end(&self, run: &Run, at: &Progress) -> Reg {
-        let (b, text, start) = (self.b, self.text, at.position);
-        let end = match (run.min, run.max) {
-            (..=1, None) => run.set.skip(b, text, start),
-            (_, Some(1)) => {
-                let width = || {
-                    let character = text::char_at(b, text, start);
-                    b.select(run.set.test(b, &character), character.length, 0)
-                };
-                b.add(start, b.choose(b.lt(start, text.length), width, || b.reg(0)))
-            }
-            (_, max) => {
-                let limit = max.map_or(text.length, |max| b.min(b.add(start, i64::from(max)), text.length));
-                let end = run.set.ascii_bytes().skip(b, &text.slice(b, 0, limit), start);
-                if run.set.first_bytes().overlaps(ByteSet::NON_ASCII) {
-                    b.when(b.lt(end, limit), || self.give_up_if(run.set.first_bytes().test(b, text.byte(b, end))));
-                }
-                end
-            }
+    /// The first and last places at which the run can stop. It fails if it cannot take enough.
+    fn run_ends(&self, run: &Run, at: &Progress) -> (Reg, Reg) {
+        let (b, start) = (self.b, at.position);
+        let is_narrow = !run.set.first_bytes().overlaps(ByteSet::NON_ASCII);
+        let (earliest, end) = if is_narrow || run.min <= 1 {
+            // Inside the first character will do, as no stop lies there.
+            (b.add(start, i64::from(run.min)), self.take(&run.set, start, run.max).0)
+        } else {
+            let (earliest, taken) = self.take(&run.set, start, Some(run.min));
+            b.exit_if(b.lt(taken, i64::from(run.min)), at.failed);
+            (earliest, self.take(&run.set, earliest, run.max.map(|max| max - run.min)).0)
         };
         b.increment(self.budget, b.sub(start, end));
         if at.is_leading && run.max.is_none() {
@@ -158,15 +149,44 @@ impl Search<'_> {
             b.set(self.next, b.max(end, b.get(self.next)));
         }
         if run.min > 0 {
-            b.exit_if(b.lt(b.sub(end, start), i64::from(run.min)), at.failed);
+            b.exit_if(b.lt(end, earliest), at.failed);
         }
-        end
+        (earliest, end)
     }
 
-    /// Tries `rest` from each place up to `end` at which the run can stop, in the order of its greed.
-    fn each_stop(&self, run: &Run, stops: ByteSet, end: Reg, at: Progress, rest: impl FnOnce(Progress)) {
+    /// Passes up to `most` characters of `set`. Returns where they end and, if there is a limit, how many they are.
+    fn take(&self, set: &CharSet, start: Reg, most: Option<u32>) -> (Reg, Reg) {
+        let (b, text) = (self.b, self.text);
+        let Some(most) = most.map(i64::from) else { return (set.skip(b, text, start), b.reg(0)) };
+        let window = text.slice(b, 0, b.min(b.add(start, most), text.length));
+        let in_ascii = if most > 1 { set.ascii_bytes().skip(b, &window, start) } else { start };
+        let (end, taken) = (b.var(in_ascii), b.var(b.sub(in_ascii, start)));
+        let take_one = |done: Label| {
+            b.exit_if(b.or(b.ge(taken, most), b.ge(end, text.length)), done);
+            let character = text::char_at(b, text, end);
+            b.exit_if(b.not(set.test(b, &character)), done);
+            b.increment(end, character.length);
+            b.increment(taken, 1);
+        };
+        match most {
+            1 => b.block(take_one),
+            2.. if set.first_bytes().overlaps(ByteSet::NON_ASCII) => b.when(b.not(text.ascii), || b.repeat(take_one)),
+            _ => {}
+        }
+        (b.get(end), b.get(taken))
+    }
+
+    /// Tries `rest` from each place at which the run can stop, in the order of its greed.
+    fn each_stop(
+        &self,
+        run: &Run,
+        stops: ByteSet,
+        [earliest, end]: [Reg; 2],
+        at: Progress,
+        rest: impl FnOnce(Progress),
+    ) {
         let (b, text, failed) = (self.b, self.text, at.failed);
-        let (earliest, is_lazy) = (b.add(at.position, i64::from(run.min)), run.greed == Greed::Lazy);
+        let is_lazy = run.greed == Greed::Lazy;
         let stop = b.var(if is_lazy { earliest } else { end });
         b.repeat(|_| {
             if is_lazy {
@@ -216,11 +236,7 @@ impl Search<'_> {
 
     fn pay_for_try(&self) {
         self.b.increment(self.budget, -BYTES_PER_TRY);
-        self.give_up_if(self.b.lt(self.budget, 0));
-    }
-
-    fn give_up_if(&self, condition: impl Operand) {
-        self.b.when(condition, || {
+        self.b.when(self.b.lt(self.budget, 0), || {
             self.b.set(self.gave_up, true);
             self.b.exit(self.done);
         });

@@ -27,7 +27,7 @@ pub(super) enum Step {
     /// Records the position as the start or end of a group: slot `2 * group` or the next.
     Mark(usize),
     Boundary {
-        word: ByteSet,
+        word: CharSet,
         negated: bool,
     },
     End,
@@ -127,7 +127,7 @@ impl Flattening {
                 steps.push(Step::End);
             }
             Node::Anchor(Anchor::Boundary { word, negated }) => {
-                steps.push(Step::Boundary { word: word.ascii_bytes(), negated: *negated })
+                steps.push(Step::Boundary { word: word.clone(), negated: *negated })
             }
             _ => return None,
         }

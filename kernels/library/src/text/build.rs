@@ -4,7 +4,7 @@ use firesteel_ir::{Builder, Element, Operand, Reg, SPILL_BYTES, Var};
 use firesteel_values::{Bytes, BytesBuilder, List, ListBuilder, Shape, Value};
 
 use super::search::for_each_piece;
-use super::{ByteSet, char_count, choose_bytes, for_each_char_reversed, slice_chars};
+use super::{ByteSet, CharSet, char_at, char_count, choose_bytes, for_each_char_reversed, slice_between, slice_chars};
 
 /// Padding up to this long is cut from a constant.
 const READY_REPEATS: usize = 64;
@@ -120,9 +120,32 @@ pub fn replace(b: &Builder, text: &Bytes, old: &Bytes, new: &Bytes, limit: impl 
 
 /// Cuts at the first `limit` separators, or at all if that is negative. The separator is not empty.
 pub fn split(b: &Builder, text: &Bytes, separator: &Bytes, limit: impl Operand) -> List {
-    let pieces = ListBuilder::new(b, Shape::Bytes, 8);
+    let pieces = ListBuilder::new(b, Shape::Bytes, 16);
     let rest = for_each_piece(b, text, separator, b.reg(limit), |piece| pieces.push(b, &Value::of(b, piece)));
     pieces.push(b, &Value::of(b, rest));
+    pieces_of(b, text, &pieces)
+}
+
+/// The pieces between characters of `separators` that are not empty.
+pub fn words(b: &Builder, text: &Bytes, separators: &CharSet) -> List {
+    let (words, next) = (ListBuilder::new(b, Shape::Bytes, 16), b.var(0));
+    let word_before =
+        |end: Reg| b.when(b.lt(next, end), || words.push(b, &Value::of(b, slice_between(b, text, next, end))));
+    separators.first_bytes().for_each_offset(b, text, |offset, label| {
+        let end = b.var(b.add(offset, 1));
+        b.when(b.ge(text.byte(b, offset), 0x80), || {
+            let character = char_at(b, text, offset);
+            b.again_if(b.not(separators.test(b, &character)), label);
+            b.set(end, b.add(offset, character.length));
+        });
+        word_before(offset);
+        b.set(next, end);
+    });
+    word_before(text.length);
+    pieces_of(b, text, &words)
+}
+
+fn pieces_of(b: &Builder, text: &Bytes, pieces: &ListBuilder) -> List {
     let ascii = text.ascii;
     pieces.list(b).map(Shape::Bytes, move |b, piece| Value::of(b, piece.bytes().clone().with_ascii(ascii)))
 }

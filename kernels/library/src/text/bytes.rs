@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_ir::{Address, Builder, ByteMask, Element, Operand, Reg, Scan, Unary};
+use firesteel_ir::{Address, Builder, ByteMask, Element, Label, Operand, Reg, Scan, Unary};
 use firesteel_values::{Bytes, BytesBuilder, Value, choose};
 
 pub(crate) const ONES: i64 = 0x0101_0101_0101_0101;
@@ -175,6 +175,25 @@ impl ByteSet {
             b.increment(next, 1);
         });
         b.get(next)
+    }
+
+    /// Calls `body` with the offset of each byte that is in the set, and the loop's label.
+    pub fn for_each_offset(self, b: &Builder, text: &Bytes, body: impl FnOnce(Reg, Label)) {
+        // One scan finds many, so that none has to wait for the one before it.
+        let marks_from =
+            |start: Reg| b.scan(Scan::Marks, self.mask(), b.add(text.address, start), b.sub(text.length, start));
+        let (start, marks) = (b.var(0), b.var(marks_from(b.reg(0))));
+        b.repeat(|done| {
+            b.repeat(|found| {
+                b.exit_if(b.ne(marks, 0), found);
+                b.increment(start, 64);
+                b.exit_if(b.ge(start, text.length), done);
+                b.set(marks, marks_from(b.get(start)));
+            });
+            let offset = b.add(start, b.unary(Unary::TrailingZeros, marks));
+            b.set(marks, b.and(marks, b.sub(marks, 1)));
+            body(offset, done);
+        });
     }
 
     /// How many bytes of `text` are in the set.

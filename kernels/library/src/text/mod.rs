@@ -10,7 +10,7 @@ mod map;
 mod search;
 mod set;
 
-pub use build::{Joiner, concat, join, pad, repeat, replace, reverse_bytes, reverse_chars, split};
+pub use build::{Joiner, concat, join, pad, repeat, replace, reverse_bytes, reverse_chars, split, words};
 pub(crate) use bytes::HIGH_BITS;
 pub use bytes::{ByteSet, choose_bytes, is_ascii, slice_between, slice_from, word_of};
 pub use case::{Case, capitalize_ascii_runs, change_ascii_case, change_case};

@@ -1,6 +1,6 @@
 //! Finding one string in another.
 
-use firesteel_ir::{Builder, Operand, Reg};
+use firesteel_ir::{Builder, Label, Operand, Reg};
 use firesteel_values::{Bytes, Data, equal_bytes};
 use memchr::memmem;
 
@@ -19,7 +19,9 @@ pub fn ends_with(b: &Builder, text: &Bytes, suffix: &Bytes) -> Reg {
 }
 
 pub fn contains(b: &Builder, text: &Bytes, needle: &Bytes) -> Reg {
-    b.ge(find(b, text, needle, 0), 0)
+    let by_search = || b.ge(find(b, text, needle, 0), 0);
+    let Some(literal) = &text.literal else { return by_search() };
+    b.choose(b.eq(needle.length, 1), || ByteSet::of(literal).test(b, needle.byte(b, 0)), by_search)
 }
 
 /// The first offset from `start` on at which `needle` lies, or -1. `start` is not negative.
@@ -109,16 +111,22 @@ pub(super) fn for_each_piece(
     body: impl FnOnce(Bytes),
 ) -> Bytes {
     let (next, left) = (b.var(0), b.var(limit));
-    b.repeat(|done| {
+    let piece_before = |end: Reg, done: Label| {
         if b.known_int(limit).is_none_or(|limit| limit >= 0) {
             b.exit_if(b.eq(left, 0), done);
             b.increment(left, -1);
         }
         let start = b.get(next);
-        let end = find(b, text, separator, start);
-        b.exit_if(b.lt(end, 0), done);
         b.set(next, b.add(end, separator.length));
         body(text.slice(b, start, b.sub(end, start)));
-    });
+    };
+    match separator.literal.as_deref() {
+        Some(only @ [_]) => ByteSet::of(only).for_each_offset(b, text, piece_before),
+        _ => b.repeat(|done| {
+            let end = find(b, text, separator, next);
+            b.exit_if(b.lt(end, 0), done);
+            piece_before(end, done);
+        }),
+    }
     slice_from(b, text, b.get(next))
 }

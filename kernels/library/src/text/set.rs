@@ -180,7 +180,9 @@ impl CharSet {
 
     /// Whether every character of `text` is in the set.
     pub fn covers(&self, b: &Builder, text: &Bytes) -> Reg {
-        b.eq(self.skip(b, text, 0), text.length)
+        // A loop over a text's characters asks this of each.
+        let of_one = || self.ascii_bytes().test(b, text.byte(b, 0));
+        b.choose(b.eq(text.length, 1), of_one, || b.eq(self.skip(b, text, 0), text.length))
     }
 }
 

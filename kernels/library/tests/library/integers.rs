@@ -1,4 +1,4 @@
-use firesteel_library::number::{padded_int_text, parse_int, write_fixed};
+use firesteel_library::number::{float_remainder, padded_int_text, parse_int, write_fixed};
 use firesteel_values::{Datum, Value};
 
 use crate::{check, int_of, random_text, str_of};
@@ -52,5 +52,21 @@ fn floats_with_fixed_places() {
         let (places, mut written) = (random.usize(..21), Vec::new());
         write_fixed(value, places, &mut written);
         assert_eq!(String::from_utf8(written).unwrap(), format!("{value:.places$}"));
+    }
+}
+
+#[test]
+fn remainders_of_floats() {
+    let mut random = fastrand::Rng::with_seed(8);
+    for _ in 0..200_000 {
+        let divisor = (random.f64() - 0.5) * 2f64.powi(random.i32(-1070..1020) >> random.u32(..9));
+        let near_multiple = divisor * (random.i64(..) >> random.u32(..64)) as f64;
+        for dividend in [near_multiple, near_multiple.next_down(), near_multiple.next_up(), random.f64() * 1e6] {
+            let (found, expected) = (float_remainder(dividend, divisor), dividend % divisor);
+            assert!(
+                found.to_bits() == expected.to_bits() || (found.is_nan() && expected.is_nan()),
+                "{dividend:e} % {divisor:e}"
+            );
+        }
     }
 }

@@ -25,7 +25,7 @@ fn random_pattern(random: &mut fastrand::Rng) -> String {
         r"(?:\d+ )",
         r"(?:a\b| )",
     ];
-    const REPEATS: [&str; 11] = ["", "", "", "+", "*", "?", "{2}", "{1,3}", "+?", "*?", "++"];
+    const REPEATS: [&str; 13] = ["", "", "", "+", "*", "?", "{2}", "{2,4}", "{2,}?", "{1,3}", "+?", "*?", "++"];
     let piece = |random: &mut fastrand::Rng| {
         let piece = format!("{}{}", random.choice(SETS).unwrap(), random.choice(REPEATS).unwrap());
         if random.u8(..4) == 0 { format!("({piece})") } else { piece }

@@ -59,7 +59,7 @@ impl Generator<'_> {
                     [(); 4].map(|()| (self.rng.u64(..) >> 60 << self.rng.u32(..60)) ^ -self.rng.i64(0..2) as u64),
                 );
                 let (from, length) = (b.add(self.columns[7], b.mul(b.row(), 7)), b.rem(self.value(of, depth - 1), 70));
-                b.scan(if self.rng.bool() { Scan::First } else { Scan::Count }, set, from, length)
+                b.scan(self.rng.choice([Scan::First, Scan::Count, Scan::Marks]).unwrap(), set, from, length)
             }
             6 if of == Type::Int => {
                 b.prefix(b.add(self.columns[7], b.mul(b.row(), 7)), b.rem(self.value(of, depth - 1), 12))

@@ -30,7 +30,7 @@ math_functions! {
     TAN = "platform" "tan" |x, _| x.tan();
     SINH = "platform" "sinh" |x, _| x.sinh();
     TANH = "platform" "tanh" |x, _| x.tanh();
-    FMOD = "platform" "fmod" |x, y| x % y;
+    FMOD = "platform" "fmod" |x, y| firesteel_library::number::float_remainder(x, y);
     ASIN = "fdlibm" "asin" |x, _| libm::asin(x);
     ACOS = "fdlibm" "acos" |x, _| libm::acos(x);
     ATAN = "fdlibm" "atan" |x, _| libm::atan(x);

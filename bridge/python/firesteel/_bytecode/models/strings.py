@@ -101,10 +101,12 @@ def _separator(separator: Any) -> str:
 
 
 def words(text: str, limit: int, spaces: str) -> list[str]:
+    if limit < 0:
+        return native.words(text, spaces)
     found: list[str] = []
     start = native.skip(text, spaces, 0)
     while start < native.size(text):
-        end = native.size(text) if limit >= 0 and len(found) == limit else native.seek(text, spaces, start)
+        end = native.size(text) if len(found) == limit else native.seek(text, spaces, start)
         found.append(native.between(text, start, end))
         start = native.skip(text, spaces, end)
     return found
@@ -161,11 +163,11 @@ class Str:
         return percent_format(self, values)
 
     def __contains__(self, part: Any) -> Any:
-        return native.find(self, as_text(part), 0) >= 0
+        return native.contains(self, as_text(part))
 
     def __iter__(self) -> Any:
         size, at = native.size(self), 0
-        if native.is_known_ascii(self):
+        if native.is_ascii(self):
             for at in native.counting(0, size, 1, False):
                 yield native.ascii_at(self, at)
             return
@@ -176,7 +178,7 @@ class Str:
 
     def __reversed__(self) -> Any:
         end = native.size(self)
-        if native.is_known_ascii(self):
+        if native.is_ascii(self):
             for at in native.counting(end - 1, -1, -1, False):
                 yield native.ascii_at(self, at)
             return
@@ -186,7 +188,7 @@ class Str:
 
     def __getitem__(self: Any, index: Any) -> Any:
         if not isinstance(index, slice):
-            if native.is_known_ascii(self):
+            if native.is_ascii(self):
                 return native.ascii_at(self, checked_index(index, native.size(self)))
             return native.char_at(self, native.char_offset(self, checked_index(index, len(self))))
         if index.step is None:
@@ -325,6 +327,8 @@ class Str:
     def translate(self: Any, table: Any, /) -> str:
         if type(table) is not dict:
             native.unsupported("translate without a dict")
+        if (whole := native.translate(self, table._keys, table._values)) is not None:
+            return whole
         return "".join(_translated(table.get(ord(character), character)) for character in self)
 
     @staticmethod
@@ -333,6 +337,8 @@ class Str:
             return {ord(key) if isinstance(key, str) else as_index(key): value for key, value in old.items()}
         if len(as_text(old)) != len(as_text(new)):
             raise ValueError
+        if native.is_constant(old) and native.is_constant(new) and native.is_constant(as_text(removed)):
+            return native.make(dict, (*native.translation_table([], [], old, new, removed), []))
         return {**{ord(x): ord(y) for x, y in zip(old, new)}, **{ord(x): None for x in as_text(removed)}}
 
     def encode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
