@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyspark.errors import AnalysisException
+from pyspark.errors import AnalysisException, UnsupportedOperationException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -83,3 +83,16 @@ def test_thousands_of_columns(spark: SparkSession) -> None:
 def test_a_union_of_hundreds_of_frames(spark: SparkSession) -> None:
     parts = [spark.range(n, n + 1) for n in range(200)]
     assert ids(functools.reduce(DataFrame.unionByName, parts)) == list(range(200))
+
+
+def test_a_condition_of_hundreds_of_terms(spark: SparkSession) -> None:
+    odd = functools.reduce(lambda either, n: either | (F.col("id") == n), range(1, 1_000, 2), F.lit(False))
+    assert ids(spark.range(6).where(odd)) == [1, 3, 5]
+
+
+def test_variants_are_refused_where_they_cannot_go(spark: SparkSession, tmp_path: Path) -> None:
+    variants = spark.sql("SELECT parse_json('[1]') AS v")
+    with pytest.raises(UnsupportedOperationException, match="VARIANT column `v`"):
+        variants.write.parquet(str(tmp_path / "rows"))
+    with pytest.raises(UnsupportedOperationException, match="Python functions"):
+        variants.select(F.udf(lambda v: v.toJson())("v")).collect()

@@ -14,6 +14,7 @@ from pyspark.sql.types import Row
 
 from firesteel._channel import unsupported
 from firesteel._client import Client
+from firesteel._deep_plans import seal_chained_calls
 
 # The client recurses once or twice for each chained DataFrame call, where classic PySpark does not.
 MIN_RECURSION_LIMIT = 10_000
@@ -23,6 +24,7 @@ MIN_RECURSION_LIMIT = 10_000
 def adapt_pyspark() -> None:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), MIN_RECURSION_LIMIT))
     _skip_repeated_work()
+    seal_chained_calls()
     collect_remotely = DataFrame.collect
 
     @wraps(collect_remotely)

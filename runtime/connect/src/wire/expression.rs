@@ -13,11 +13,14 @@ use super::data_type::decode_type;
 use super::proto::expression::window::window_frame::{FrameBoundary, FrameType, frame_boundary::Boundary};
 use super::proto::expression::{self as wire, ExprType, cast, sort_order};
 use super::proto::subquery_expression::SubqueryType;
-use super::{Decoder, decode, malformed, origin, proto, required};
+use super::{Decoder, decode, malformed, origin, proto, required, unsealed};
 
 impl Decoder<'_> {
     pub fn expression(&mut self, bytes: &Bytes) -> Result<Expression> {
-        let message: proto::Expression = decode(bytes)?;
+        let mut message: proto::Expression = decode(bytes)?;
+        if let Some(ExprType::Extension(extension)) = &message.expr_type {
+            message = unsealed(extension)?;
+        }
         let kind = match required(message.expr_type)? {
             ExprType::ExpressionString(text) => return parse_expression(&text.expression, self.config),
             other => self.nested(|decoder| decoder.expression_kind(other))?,

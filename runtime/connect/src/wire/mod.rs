@@ -55,6 +55,22 @@ pub fn decode<M: prost::Message + Default>(bytes: &Bytes) -> Result<M> {
     M::decode(bytes.clone()).map_err(malformed)
 }
 
+/// The `Any` in which firesteel's own client wraps a relation or an expression, to copy it as bytes.
+#[derive(prost::Message)]
+struct Envelope {
+    #[prost(string, tag = "1")]
+    type_url: String,
+    #[prost(bytes = "bytes", tag = "2")]
+    value: Bytes,
+}
+
+fn unsealed<M: prost::Message + Default>(extension: &Bytes) -> Result<M> {
+    match decode(extension)? {
+        Envelope { type_url, value } if type_url == "firesteel/sealed" => decode(&value),
+        _ => Err(Error::unsupported("Spark Connect extensions")),
+    }
+}
+
 pub fn encode(message: &impl prost::Message) -> Bytes {
     message.encode_to_vec().into()
 }

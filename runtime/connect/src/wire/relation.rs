@@ -11,11 +11,16 @@ use super::proto::aggregate::GroupType;
 use super::proto::catalog::CatType;
 use super::proto::relation::RelType;
 use super::proto::set_operation::SetOpType;
-use super::{Decoder, decode, decode_fields, malformed, options, origin, proto, python_udf, python_udtf, required};
+use super::{
+    Decoder, decode, decode_fields, malformed, options, origin, proto, python_udf, python_udtf, required, unsealed,
+};
 
 impl Decoder<'_> {
     pub fn relation(&mut self, bytes: &Bytes) -> Result<Relation> {
-        let message: proto::Relation = decode(bytes)?;
+        let mut message: proto::Relation = decode(bytes)?;
+        if let Some(RelType::Extension(extension)) = &message.rel_type {
+            message = unsealed(extension)?;
+        }
         let common = message.common.unwrap_or_default();
         let kind = self.nested(|decoder| decoder.operator(required(message.rel_type)?))?;
         Ok(Relation::new(kind, common.plan_id, origin(common.origin)))
