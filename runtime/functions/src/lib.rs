@@ -40,7 +40,7 @@ const SUBJECTS: &[(&str, framework::Declare)] = &[
     ("Arrays, structs and maps", nested::declare),
     ("Aggregates", aggregates::declare),
     ("Dates, times and intervals", time::declare),
-    ("Hashes", hash::declare),
+    ("Hashes and ciphers", hash::declare),
     ("JSON paths", json::declare),
     ("CSV and JSON records", records::declare),
     ("Variants", variant::declare),

@@ -33,7 +33,6 @@ pub(crate) const MISSING: &[(&str, &[&str])] = &[
     ("Geometry", &["st_*"]),
     ("Collations", &["collate", "collations"]),
     ("The parser", &["sql_keywords"]),
-    ("Encryption", &["aes_decrypt", "aes_encrypt", "try_aes_decrypt"]),
     ("Nanosecond timestamps", &["timestamp_nanos", "unix_nanos"]),
     ("File blocks", &["input_file_block_*"]),
     ("The JVM", &["java_method", "reflect", "try_reflect", "unwrap_udt"]),

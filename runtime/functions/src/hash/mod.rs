@@ -1,5 +1,6 @@
-//! Hashes of values, digests of bytes, and UUIDs.
+//! Hashes of values, digests and ciphers of bytes, and UUIDs.
 
+mod ciphers;
 mod digests;
 mod uuid;
 mod values;
@@ -9,5 +10,6 @@ use crate::framework::Registry;
 pub(crate) fn declare(r: &mut Registry) {
     values::declare(r);
     digests::declare(r);
+    ciphers::declare(r);
     uuid::declare(r);
 }
