@@ -45,7 +45,7 @@ pub(super) fn declare(r: &mut Registry) {
         _ => Err(call.out_of_range("accuracy", "(0, 2147483647]")),
     });
     r.function("$interpolate", [Any, Any]).nullable().fails().body(interpolate);
-    r.function("$estimate_quantiles", [Any, Any, Any]).nullable().on_datums(|_, args| Ok(estimate(args)));
+    r.function("$estimate_quantiles", [Any, Any, Any]).nullable().body(estimate);
 }
 
 /// The one key of `WITHIN GROUP`, and whether it descends.
@@ -115,11 +115,14 @@ fn estimated(call: &Aggregating) -> Result<Expr> {
 }
 
 /// From a list of doubles, a list of fractions and an accuracy.
-fn estimate(args: &[Datum]) -> Datum {
-    let floats = |list: &Datum| list.as_items().into_iter().flatten().filter_map(Datum::as_float).collect::<Vec<_>>();
-    let summary = Summary::of(&mut floats(&args[0]), 1.0 / args[2].as_int().unwrap_or(1) as f64);
-    let found = floats(&args[1]).into_iter().map(|fraction| summary.quantile(fraction).map(Datum::Float));
-    found.collect::<Option<_>>().map_or(Datum::Null, Datum::List)
+fn estimate(b: &Site, [values, fractions, accuracy]: [Value; 3]) -> Value {
+    let args = [packed_floats(b, fractions.list()), packed_floats(b, values.list()), accuracy.data];
+    let results = routine::write(b, "estimate_quantiles", &args, |args, out| {
+        let summary = Summary::of(words(args, 1).map(f64::from_bits), 1.0 / args.int(2) as f64);
+        let write = |fraction| summary.quantile(f64::from_bits(fraction)).map(|value| out.extend(value.to_le_bytes()));
+        words(args, 0).try_for_each(write)
+    });
+    unpacked(b, &results, values.list())
 }
 
 fn interpolated(call: &Aggregating, value: Expr, fractions: Expr, frequency: Expr) -> Result<Expr> {
@@ -143,27 +146,42 @@ fn interpolated(call: &Aggregating, value: Expr, fractions: Expr, frequency: Exp
 
 /// From a list of doubles, or of doubles with their frequencies, and a list of fractions.
 fn interpolate(b: &Site, [values, fractions]: [Value; 2]) -> Value {
-    let words = |list: &List, word: &dyn Fn(Value) -> Reg| {
-        let (address, size) = (b.allocate(b.mul(list.length, 8)), b.mul(list.length, 8));
-        list.for_each(b, |index, item, _| b.store(b.at(Element::I64, address, index), word(item)));
-        Data::Bytes(Bytes::new(b, address, size))
-    };
-    let bits = |item: Value| b.unary(Unary::ToBits, item.reg());
-    let (values, mut args) = (values.list(), vec![words(fractions.list(), &bits)]);
+    let (values, mut args) = (values.list(), vec![packed_floats(b, fractions.list())]);
     match values.element {
-        Shape::Float => args.push(words(values, &bits)),
-        _ => {
-            args.extend([words(values, &|item| bits(item.field(b, 0))), words(values, &|item| item.field(b, 1).reg())])
-        }
+        Shape::Float => args.push(packed_floats(b, values)),
+        _ => args.extend([
+            packed(b, values, |item| b.unary(Unary::ToBits, item.field(b, 0).reg())),
+            packed(b, values, |item| item.field(b, 1).reg()),
+        ]),
     }
     let results = routine::write(b, "interpolate", &args, |args, out| -> Result<_, Fault> {
-        let words = |position| args.bytes(position).as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+        let words = |position| words(args, position);
         let frequencies = (args.count() > 2).then(|| words(2).map(|word| word as i64));
         let mut ranking = Ranking::new(words(1).map(f64::from_bits), frequencies, words(0).len())?;
         let mut write =
             |fraction| ranking.percentile(f64::from_bits(fraction)).map(|value| out.extend(value.to_le_bytes()));
         Ok(words(0).try_for_each(&mut write))
     });
+    unpacked(b, &results, values)
+}
+
+/// A word for each item, as one argument of a routine.
+fn packed(b: &Site, list: &List, word: impl Fn(Value) -> Reg) -> Data {
+    let (address, size) = (b.allocate(b.mul(list.length, 8)), b.mul(list.length, 8));
+    list.for_each(b, |index, item, _| b.store(b.at(Element::I64, address, index), word(item)));
+    Data::Bytes(Bytes::new(b, address, size))
+}
+
+fn packed_floats(b: &Site, list: &List) -> Data {
+    packed(b, list, |item| b.unary(Unary::ToBits, item.reg()))
+}
+
+fn words<'a>(args: &routine::Args<'a>, position: usize) -> impl ExactSizeIterator<Item = u64> + use<'a> {
+    args.bytes(position).as_chunks().0.iter().map(|word| u64::from_le_bytes(*word))
+}
+
+/// The call's list, from the doubles that a routine wrote. NULL if there were no `values`.
+fn unpacked(b: &Site, results: &Value, values: &List) -> Value {
     let (address, element) = (results.bytes().address, b.result().element().unwrap_or(DataType::Double).shape());
     let is_float = element == Shape::Float;
     let percentiles = List::view(b.shr(results.bytes().length, 3), element, move |b, index| {

@@ -19,9 +19,9 @@ struct Sample {
 }
 
 impl Summary {
-    pub fn of(values: &mut [f64], relative_error: f64) -> Summary {
+    pub fn of(mut values: impl Iterator<Item = f64>, relative_error: f64) -> Summary {
         let mut summary = Summary { samples: Vec::new(), count: 0, relative_error };
-        for batch in values.chunks_mut(BATCH) {
+        while let batch @ [_, ..] = &mut values.by_ref().take(BATCH).collect::<Vec<_>>()[..] {
             batch.sort_unstable_by(|x, y| x.is_nan().cmp(&y.is_nan()).then(x.total_cmp(y)));
             summary.insert(batch);
             summary.compress();
