@@ -62,12 +62,13 @@ def test_a_bad_time_zone_is_refused_and_the_old_one_stays(spark):
     [
         ("MERGE INTO t USING u ON true WHEN MATCHED THEN DELETE", "MERGE"),
         ("SELECT 'a' COLLATE UNICODE", "collation UNICODE"),
-        ("SELECT CAST(NULL AS VARIANT)", "VARIANT"),
+        ("SELECT CAST(NULL AS GEOMETRY(0))", "GEOMETRY"),
         ("CREATE TABLE t (a INT) STORED AS ORC", "STORED"),
-        ("SET spark.sql.legacy.timeParserPolicy = LEGACY", "timeParserPolicy"),
+        ("SET spark.sql.legacy.timeParserPolicy = EXCEPTION", "timeParserPolicy"),
+        ("SELECT sentences('a', 'th')", "Thai"),
         (f"SELECT 1 FROM range(1) GROUP BY CUBE ({', '.join(['id'] * 13)})", "4096 grouping sets"),
     ],
 )
 def test_what_is_missing_is_refused_by_name(spark, statement, named):
     with pytest.raises(UnsupportedOperationException, match=named):
-        spark.sql(statement)
+        spark.sql(statement).collect()

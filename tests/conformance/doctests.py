@@ -28,7 +28,7 @@ import engines
 
 COUNTED = Path(__file__).resolve().with_suffix(".txt")
 COMPATIBILITY = Path(__file__).resolve().parents[2] / "docs" / "compatibility.md"
-LEAST_PASSING = 682
+LEAST_PASSING = 686
 SPARKS_OWN = {
     "dataframe:DataFrame.explain": "the text of a plan",
     "dataframe:DataFrame.hint": "the text of a plan",

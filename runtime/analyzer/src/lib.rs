@@ -20,7 +20,7 @@ use firesteel_types::{Config, Field, Result, TableAnalyzer};
 
 pub use catalog::{
     CATALOG_NAME, Catalog, DEFAULT_DATABASE, Database, Definition, Function, Functions, GLOBAL_DATABASE, Namespace,
-    Source, Table, View,
+    Source, Table, View, without_session,
 };
 pub use plans::{equivalent, nodes, semantic_hash};
 pub use relations::assign;

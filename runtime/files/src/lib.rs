@@ -24,6 +24,7 @@ mod write;
 
 pub use delta::{DeltaCommit, DeltaLog, DeltaSnapshot, use_delta_log};
 pub use firesteel_types::Options;
+pub use partitions::folder_name;
 pub use paths::local as local_path;
 pub use predicate::{Predicate, Test};
 pub use scan::{Leaves, ScanRequest, Split};

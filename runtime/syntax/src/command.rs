@@ -25,6 +25,10 @@ pub enum Statement {
     UseCatalog(String),
     UseDatabase(Name),
     CreateDatabase(DatabaseDefinition),
+    AlterDatabase {
+        name: Name,
+        properties: Options,
+    },
     DropDatabase {
         name: Name,
         if_exists: bool,
@@ -33,6 +37,11 @@ pub enum Statement {
 
     CreateTable(TableDefinition),
     CreateView(ViewDefinition),
+    AlterView {
+        name: Name,
+        query: Relation,
+        text: String,
+    },
     /// `DROP TABLE`, or with `view` `DROP VIEW`.
     DropTable {
         name: Name,
@@ -44,12 +53,7 @@ pub enum Statement {
         change: TableChange,
     },
     Truncate(Name),
-    /// `ALTER TABLE .. DROP PARTITION`, and `TRUNCATE` of a partition.
-    DropPartitions {
-        table: Name,
-        partitions: Vec<Partition>,
-        if_exists: bool,
-    },
+    Partitions(Name, PartitionChange),
     Insert(Insert),
     InsertDirectory {
         path: Option<String>,
@@ -69,6 +73,13 @@ pub enum Statement {
         if_exists: bool,
     },
 
+    Variable(VariableChange),
+    ExecuteImmediate {
+        text: Expression,
+        arguments: Vec<Expression>,
+        into: Vec<Name>,
+    },
+
     /// With a query, this first makes a temporary view of it.
     Cache {
         name: Name,
@@ -80,7 +91,7 @@ pub enum Statement {
         if_exists: bool,
     },
     ClearCache,
-    /// Also `MSCK REPAIR` and `ANALYZE`, since partitions and statistics are always read from the files.
+    /// Also `ANALYZE`, since statistics are always read from the files.
     RefreshTable(Name),
     RefreshPath(String),
 
@@ -94,6 +105,7 @@ impl Statement {
             Statement::Query(query)
             | Statement::Explain { query, .. }
             | Statement::CreateView(ViewDefinition { query, .. })
+            | Statement::AlterView { query, .. }
             | Statement::Insert(Insert { query, .. })
             | Statement::InsertDirectory { query, .. }
             | Statement::Show(Listing::Query(query)) => Some(query),
@@ -173,6 +185,51 @@ pub enum TableChange {
     AddColumns(Vec<Field>),
     SetProperties(Options),
     UnsetProperties(Vec<String>),
+    Comment(Option<String>),
+    ColumnComment { column: String, comment: String },
+}
+
+#[derive(Clone, Debug)]
+pub enum PartitionChange {
+    /// Each with its `LOCATION`.
+    Add {
+        partitions: Vec<(Partition, Option<String>)>,
+        if_not_exists: bool,
+    },
+    Drop {
+        partitions: Vec<Partition>,
+        if_exists: bool,
+    },
+    Truncate(Partition),
+    /// Whether folders that are new become partitions, and whether those that are gone cease to be.
+    Recover {
+        adds: bool,
+        drops: bool,
+    },
+}
+
+impl PartitionChange {
+    pub const RECOVER: PartitionChange = PartitionChange::Recover { adds: true, drops: false };
+}
+
+#[derive(Clone, Debug)]
+pub enum VariableChange {
+    /// Without a type, the value decides.
+    Declare {
+        name: Name,
+        data_type: Option<DataType>,
+        value: Expression,
+        replace: bool,
+    },
+    /// From the query's one row.
+    Set {
+        names: Vec<Name>,
+        query: Relation,
+    },
+    Drop {
+        name: Name,
+        if_exists: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -205,7 +262,7 @@ pub enum Listing {
     Views { database: Option<Name>, pattern: Option<String> },
     Functions { user: bool, system: bool, pattern: Option<String> },
     Columns(Name),
-    Partitions(Name),
+    Partitions(Name, Partition),
     Properties { table: Name, key: Option<String> },
     CreateTable(Name),
     Database { name: Name, extended: bool },

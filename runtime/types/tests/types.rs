@@ -65,7 +65,7 @@ fn settings_are_checked_when_set() {
         ("spark.firesteel.memory", "lots", "INVALID_CONF_VALUE.TYPE_MISMATCH"),
         ("spark.firesteel.device", "tpu", "INVALID_CONF_VALUE.OUT_OF_RANGE_OF_OPTIONS"),
         ("spark.firesteel.memroy", "1g", "UNSUPPORTED_BY_FIRESTEEL"),
-        ("spark.sql.storeAssignmentPolicy", "LEGACY", "UNSUPPORTED_BY_FIRESTEEL"),
+        ("spark.sql.storeAssignmentPolicy", "STRICT", "UNSUPPORTED_BY_FIRESTEEL"),
     ] {
         assert_eq!(config.set(key, value).unwrap_err().condition, condition, "{key}");
     }

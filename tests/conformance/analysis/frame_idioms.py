@@ -238,3 +238,8 @@ def case_case_sensitive_names(spark):
         return spark.createDataFrame(frame.collect(), "upper int, lower long")
     finally:
         spark.conf.set("spark.sql.caseSensitive", "false")
+
+
+def case_summary_of_decimals_and_rough_quantiles(spark):
+    frame = spark.sql("SELECT * FROM VALUES (1, 100.50), (2, 200.00), (3, 50.25), (4, NULL), (5, 200.00) AS t(n, pay)")
+    return frame.summary().withColumn("rough", F.lit(frame.approxQuantile("n", [0.3, 0.5], 0.25)))

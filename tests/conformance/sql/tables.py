@@ -1,9 +1,11 @@
 """Tables, views and the statements that change them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 PARTITIONED = (
@@ -154,3 +156,104 @@ def case_save_as_table_modes(spark):
         spark.sql("SELECT 4 a").write.mode("ignore").saveAsTable("saved")
         spark.sql("SELECT 'w' a, 5 b").write.insertInto("saved")
         return spark.createDataFrame(spark.table("saved").collect())
+
+
+def steps(spark: SparkSession, *statements: str) -> DataFrame:
+    """Return each statement with its rows or its error's condition, run in a database of their own."""
+
+    def outcome(statement: str) -> str:
+        try:
+            return str(sorted(str(tuple(row)) for row in spark.sql(statement).collect()))
+        except PySparkException as error:
+            return re.findall(r"\[([A-Z_]+)", str(error))[0]
+
+    with scratch_database(spark):
+        rows = [(position, text.partition(" '/")[0], outcome(text)) for position, text in enumerate(statements)]
+        return spark.createDataFrame(rows, "position int, statement string, outcome string")
+
+
+def case_external_table_has_the_partitions_it_was_told_of(spark, tmp):
+    rows = spark.range(4).selectExpr("id AS a", "id % 2 AS p", "if(id < 3, 'x', 'y z') AS q")
+    rows.write.partitionBy("p", "q").parquet(f"{tmp}/t")
+    changes = [
+        f"CREATE TABLE t (a LONG, p INT, q STRING) USING parquet PARTITIONED BY (p, q) LOCATION '{tmp}/t'",
+        "ALTER TABLE t ADD PARTITION (q = 'x', p = '01')",
+        "ALTER TABLE t ADD PARTITION (p = 1, q = 'x')",
+        "ALTER TABLE t ADD IF NOT EXISTS PARTITION (p = 1, q = 'x') PARTITION (p = 4, q = 'empty')",
+        "INSERT INTO t VALUES (9, 0, 'x'), (8, 5, 'n')",
+        "SHOW PARTITIONS t PARTITION (q = 'x')",
+        "MSCK REPAIR TABLE t",
+        "ALTER TABLE t DROP PARTITION (p = 1, q = 'x')",
+        "TRUNCATE TABLE t PARTITION (p = 5)",
+        "ALTER TABLE t RECOVER PARTITIONS",
+        "INSERT OVERWRITE t VALUES (1, 1, 'only')",
+    ]
+    return steps(spark, *(step for change in changes for step in (change, "TABLE t", "SHOW PARTITIONS t")))
+
+
+def case_overwrite_of_some_partitions_leaves_the_unknown_ones(spark, tmp):
+    spark.range(3).selectExpr("id AS a", "id AS p", "'x' AS q").write.partitionBy("p", "q").parquet(f"{tmp}/t")
+    return steps(
+        spark,
+        f"CREATE TABLE t (a LONG, p INT, q STRING) USING parquet PARTITIONED BY (p, q) LOCATION '{tmp}/t'",
+        "ALTER TABLE t ADD PARTITION (p = 0, q = 'x') PARTITION (p = 1, q = 'x')",
+        "INSERT OVERWRITE t PARTITION (p = 0, q) SELECT 7, 'k'",
+        "TABLE t",
+        "MSCK REPAIR TABLE t",
+        "TABLE t",
+    )
+
+
+def case_truncated_partition_stays(spark):
+    changes = ["TRUNCATE TABLE t PARTITION (p = 1)", "ALTER TABLE t DROP PARTITION (p = 2, q = 'x')"]
+    looks = ("TABLE t", "SHOW PARTITIONS t")
+    return steps(spark, *PARTITIONED, *(step for change in changes for step in (change, *looks)))
+
+
+def case_values_that_do_not_fit_their_column(spark):
+    return steps(
+        spark,
+        "CREATE TABLE t (a TINYINT, d DECIMAL(3,1), v VARCHAR(2)) USING parquet",
+        "INSERT INTO t VALUES (1000, 1, 'a')",
+        "INSERT INTO t VALUES (1, 1e10, 'a')",
+        "INSERT INTO t VALUES (1, 1, 'abc')",
+        "INSERT INTO t VALUES (int(NULL), double('nan'), 'ab  ')",
+        "MSCK REPAIR TABLE t",
+        "TABLE t",
+    )
+
+
+def case_altering_views_and_comments(spark):
+    return steps(
+        spark,
+        "CREATE TABLE t USING parquet AS SELECT 1 AS a",
+        "CREATE VIEW v AS TABLE t",
+        "ALTER VIEW v AS SELECT a + 1 AS b FROM t",
+        "TABLE v",
+        "ALTER TABLE t ALTER COLUMN a COMMENT 'one'",
+        "COMMENT ON TABLE t IS 'ones'",
+        "ALTER DATABASE scratch SET DBPROPERTIES ('k' = 'v')",
+        "DESCRIBE t",
+    )
+
+
+def case_session_variables(spark):
+    return steps(
+        spark,
+        "DECLARE n = 5",
+        "DECLARE n INT",
+        "DECLARE OR REPLACE VARIABLE s STRING DEFAULT 'a'",
+        "SELECT n, session.n + 1, system.session.s",
+        "SELECT n FROM VALUES (1) AS t(n)",
+        "SET VAR n = '7', s = s || 'b'",
+        "SELECT count(*), s FROM (SELECT * FROM range(10) LIMIT n)",
+        "SET VAR (n, s) = (SELECT max(id), 'z' FROM range(3))",
+        "SET VAR (n) = (SELECT id FROM range(3))",
+        "SET VAR nope = 1",
+        "EXECUTE IMMEDIATE 'SELECT :a + :n' USING 1 AS a, n",
+        "EXECUTE IMMEDIATE 'SELECT ? + 1, ?' INTO n, s USING (n, 'y')",
+        "SELECT n, s",
+        "DROP TEMPORARY VARIABLE n",
+        "DROP TEMPORARY VARIABLE n",
+        "DROP TEMPORARY VARIABLE IF EXISTS s",
+    )

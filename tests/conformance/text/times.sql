@@ -116,6 +116,7 @@ unix_timestamp(<<TIMESTAMP '1969-12-31 23:59:58.5'>>)
 to_timestamp(<<1.5>>)
 
 -- Zones
+transform(array('IST', 'HKT', 'MSK', 'AKDT', 'NZST', 'AST', 'WEST', 'HST', 'BRT'), z -> to_timestamp('2020-07-05 10:00 ' || z, 'yyyy-MM-dd HH:mm z'))
 from_utc_timestamp(<<TIMESTAMP '1850-01-01 00:00:00'>>, <<'America/New_York'>>)
 from_utc_timestamp(<<TIMESTAMP '9000-07-01 00:00:00'>>, <<'America/New_York'>>)
 to_utc_timestamp(<<TIMESTAMP '2021-11-07 01:30:00'>>, <<'PST'>>)

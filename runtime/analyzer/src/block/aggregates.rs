@@ -10,7 +10,7 @@ use super::calls::Callee;
 use super::grouping::GroupingCall;
 use super::windows::{Over, sort_text};
 use super::{Block, Clause, Value};
-use crate::Function;
+use crate::{Function, plans};
 
 /// What a block's aggregate calls need computed for each group.
 #[derive(Default)]
@@ -136,7 +136,11 @@ impl Block<'_, '_> {
             Ok((args, filter, order))
         };
         let (args, filter, order) = if over.is_some() { resolve(self) } else { self.inside_aggregate(resolve) }?;
-        let (args, mut text) = self.spell(&call.name, args, call.distinct);
+        if over.is_none() && self.reads_only_outer_query(&args) {
+            return Err(Error::unsupported("an aggregate of the enclosing query's columns inside a subquery"));
+        }
+        let is_ordered_list = !order.is_empty() && call.name.eq_ignore_ascii_case("string_agg");
+        let (args, mut text) = self.spell(if is_ordered_list { "listagg" } else { &call.name }, args, call.distinct);
         let (mut within_group, mut order_texts) = (vec![], vec![]);
         for (value, key) in order.into_iter().zip(&call.within_group) {
             order_texts.push(match call.name.to_lowercase().as_str() {
@@ -172,6 +176,15 @@ impl Block<'_, '_> {
         let resolved = AggregateCall { args, distinct: call.distinct, ignore_nulls: call.ignore_nulls, within_group };
         let expr = self.accumulate(&call.name, resolved, filter.map(|filter| filter.expr), over);
         Ok(Value::new(expr.map_err(|error| functions::with_call_text(error, &text))?, text))
+    }
+
+    /// In SQL, such an aggregate is over the enclosing query's groups.
+    fn reads_only_outer_query(&self, args: &[Value]) -> bool {
+        if self.analyzer.outer.is_empty() || self.clause != Clause::Where {
+            return false;
+        }
+        let read = plans::columns_read(args.iter().map(|arg| &arg.expr));
+        !read.is_empty() && self.scope.attributes.iter().all(|attribute| !read.contains(&attribute.column.id))
     }
 
     fn accumulate(

@@ -185,7 +185,8 @@ impl Block<'_, '_> {
             return Error::analysis("NOT_A_SCALAR_FUNCTION", message);
         }
         let temporary = self.analyzer.catalog.functions.scalar.iter().map(|(name, _)| name);
-        let builtin = functions::names().chain(RANKING_FUNCTIONS).map(|name| -> &str { name });
+        let words = functions::names().filter(|name| name.starts_with(char::is_alphabetic));
+        let builtin = words.chain(RANKING_FUNCTIONS).map(|name| -> &str { name });
         let suggestion = did_you_mean(&name, builtin.chain(temporary).map(|name| vec![name]));
         let message =
             format!("Cannot resolve routine {}: firesteel has no such function.{suggestion}", quote_name(&name));

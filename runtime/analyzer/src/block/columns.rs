@@ -8,8 +8,8 @@ use firesteel_types::{Error, Result, quote_name};
 
 use super::{Block, Clause, Value};
 use crate::errors::unresolved_column;
-use crate::plans;
 use crate::scope::{Attribute, Found, Scope};
+use crate::{plans, without_session};
 
 /// The functions that SQL may call without brackets.
 const BARE_FUNCTIONS: [&str; 7] =
@@ -116,7 +116,15 @@ impl Block<'_, '_> {
             return Ok(Some(start));
         }
         let metadata = name.iter().take(2).position(|part| spelling.same(part, "_metadata"));
-        Ok(metadata.and_then(|at| Some((self.file_field(FileTable::metadata_position)?, at + 1))))
+        let metadata = metadata.and_then(|at| Some((self.file_field(FileTable::metadata_position)?, at + 1)));
+        Ok(metadata.or_else(|| self.variable(name)))
+    }
+
+    fn variable(&self, name: &[String]) -> Start {
+        let own = without_session(name);
+        let (value, data_type) = self.analyzer.catalog.variables.get(&own[0])?.clone();
+        let named = Value::named(&own[0], Expr::literal(value, data_type));
+        Some((named, name.len() - own.len() + 1))
     }
 
     /// After the select list, whether a name means the input's column even if it is also an alias.

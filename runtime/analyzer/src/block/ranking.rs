@@ -70,7 +70,8 @@ impl Block<'_, '_> {
             }
             _ => return Err(wrong_argument_count(&name, if name == "ntile" { "1" } else { "0" }, args.len())),
         };
-        Ok((Value::new(expr, format!("{shown}({})", texts_of(&args))), Some(frame.to_owned())))
+        let args = if name.ends_with("rank") { &[] } else { &args[..] };
+        Ok((Value::new(expr, format!("{shown}({})", texts_of(args))), Some(frame.to_owned())))
     }
 
     /// The first `size % buckets` buckets hold one row more than the others.

@@ -30,7 +30,7 @@ impl Block<'_, '_> {
         Ok(Value::new(result, format!("{}({})", function.name.join("."), texts_of(&args))))
     }
 
-    /// The scope in which the parameters stand for the arguments, and the arguments in the parameters' order.
+    /// The scope in which the parameters stand for the arguments, and those given in the parameters' order.
     pub fn bind(&mut self, function: &SqlFunction, args: &[Expression]) -> Result<(Rc<Scope>, Vec<Value>)> {
         let qualifier: Rc<[String]> = function.name.as_slice().into();
         let (mut attributes, mut values) = (vec![], vec![]);
@@ -52,7 +52,7 @@ impl Block<'_, '_> {
             let mut attribute = Attribute::new(Column::holding(parameter.name.as_str(), &expr));
             (attribute.expr, attribute.qualifier) = (self.repeatable(expr), Some(qualifier.clone()));
             attributes.push(Rc::new(attribute));
-            values.push(value);
+            values.extend(arg.and(Some(value)));
         }
         Ok((Scope::new(attributes, vec![], None), values))
     }

@@ -4,15 +4,14 @@ mod cache;
 mod memory;
 mod namespace;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use firesteel_plan::Plan;
 use firesteel_syntax::{Options, PythonUdtf, Relation, SqlFunction};
-use firesteel_types::{Error, Fields, PythonUdf, Result};
+use firesteel_types::{DataType, Datum, Error, Fields, PythonUdf, Result, quote_name};
 
 pub use namespace::Namespace;
-
-use firesteel_types::quote_name;
 
 /// The name of the one catalog.
 pub const CATALOG_NAME: &str = "spark_catalog";
@@ -29,6 +28,7 @@ pub struct Catalog {
     pub functions: Functions,
     pub databases: Namespace<Database>,
     pub current_database: String,
+    pub variables: Namespace<(Datum, DataType)>,
     /// What `RelationKind::Checkpointed` reads.
     pub checkpoints: Namespace<Plan>,
     cached: Arc<Vec<cache::Entry>>,
@@ -84,8 +84,19 @@ pub struct Table {
 
 #[derive(Clone, Debug)]
 pub enum Source {
-    Files { format: String, location: String, options: Options, partition_by: Vec<String>, managed: bool },
-    View { text: String, definition: Definition },
+    Files {
+        format: String,
+        location: String,
+        options: Options,
+        partition_by: Vec<String>,
+        managed: bool,
+        /// The partitions of an external table, as folders under its own. Any others there are not its rows.
+        registered: Option<BTreeSet<String>>,
+    },
+    View {
+        text: String,
+        definition: Definition,
+    },
 }
 
 impl Default for Catalog {
@@ -98,6 +109,7 @@ impl Default for Catalog {
             functions: Functions::default(),
             databases,
             current_database: DEFAULT_DATABASE.to_owned(),
+            variables: Namespace::default(),
             checkpoints: Namespace::default(),
             cached: Arc::default(),
             memory: Arc::default(),
@@ -145,4 +157,11 @@ impl Catalog {
             kind(&self.databases.get(database)?.functions).get(own)
         })
     }
+}
+
+/// A variable's name may come after `session` or `system.session`.
+pub fn without_session(name: &[String]) -> &[String] {
+    let starts_with =
+        |words: &&[&str]| words.len() < name.len() && words.iter().zip(name).all(|(a, b)| a.eq_ignore_ascii_case(b));
+    &name[[&["system", "session"][..], &["session"]].into_iter().find(starts_with).map_or(0, <[_]>::len)..]
 }

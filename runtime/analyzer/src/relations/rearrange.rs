@@ -22,6 +22,9 @@ pub fn assign(plan: Plan, fields: &[Field], config: &Config) -> Result<Plan> {
         let (builtins, to) = (Builtins { config }, &field.data_type);
         let stored = match config.get("spark.sql.storeAssignmentPolicy") {
             Some("LEGACY") => Some(builtins.cast_as(CastMode::Legacy, column.expr(), to)?),
+            _ if column.field.data_type.is_numeric() && to.is_numeric() => {
+                Some(stored_number(builtins, column, field)?)
+            }
             _ => builtins.store(column.expr(), to)?,
         };
         let stored = stored.ok_or_else(|| {
@@ -37,6 +40,25 @@ pub fn assign(plan: Plan, fields: &[Field], config: &Config) -> Result<Plan> {
     };
     let outputs = plan.columns().iter().zip(fields).map(store).collect::<Result<_>>()?;
     Ok(Analyzed::sealed(plan, outputs).plan)
+}
+
+/// An overflow names the table's column.
+fn stored_number(builtins: Builtins, column: &Column, field: &Field) -> Result<Expr> {
+    let (value, to) = (column.expr(), &field.data_type);
+    let stored = builtins.cast_as(CastMode::Store, value.clone(), to)?;
+    if !stored.can_fail() {
+        return Ok(stored);
+    }
+    let (from, name) = (quoted_type(value.data_type()), quote_name(&[&field.name]));
+    let message = format!("A {from} value overflows the {} column {name}. Use `try_cast` for NULL.", quoted_type(to));
+    let overflow = Error::new(ErrorClass::Arithmetic, "CAST_OVERFLOW_IN_TABLE_INSERT", message);
+    let mut stays_null = value.is_null();
+    if value.data_type().is_floating() && !to.is_integral() {
+        // NaN and the infinities become a NULL decimal.
+        stays_null = stays_null.or(&builtins.call("isnan", vec![builtins.binary("-", &value, &value)?])?);
+    }
+    let otherwise = stays_null.pick(&Expr::null(to.clone()), &Expr::failing(&overflow, to.clone()));
+    Ok(builtins.cast_as(CastMode::Try, value, to)?.or_else(&otherwise))
 }
 
 /// If the column is a `VARCHAR`, only blanks may be cut from the end of a value.

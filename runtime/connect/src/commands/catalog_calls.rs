@@ -2,7 +2,8 @@
 
 use firesteel_analyzer::{CATALOG_NAME, Catalog};
 use firesteel_syntax::{
-    DatabaseDefinition, Listing, Name, Relation, Statement, TableDefinition, ViewScope, parse_table_name,
+    DatabaseDefinition, Listing, Name, PartitionChange, Relation, Statement, TableDefinition, ViewScope,
+    parse_table_name,
 };
 use firesteel_types::{Datum, Error, Result};
 
@@ -44,17 +45,17 @@ impl Request<'_> {
             }
             CatType::TruncateTable(it) => Statement::Truncate(name(&it.table_name)?),
             CatType::RefreshTable(proto::RefreshTable { table_name })
-            | CatType::RecoverPartitions(proto::RecoverPartitions { table_name })
             | CatType::AnalyzeTable(proto::AnalyzeTable { table_name, .. }) => {
                 Statement::RefreshTable(name(&table_name)?)
             }
+            CatType::RecoverPartitions(it) => Statement::Partitions(name(&it.table_name)?, PartitionChange::RECOVER),
             CatType::RefreshByPath(it) => Statement::RefreshPath(it.path),
             CatType::CacheTable(it) => {
                 return self.cache_table(name(&it.table_name)?, true, it.storage_level).map(|()| Rows::default());
             }
             CatType::UncacheTable(it) => Statement::Uncache { name: name(&it.table_name)?, if_exists: false },
             CatType::ClearCache(_) => Statement::ClearCache,
-            CatType::ListPartitions(it) => Statement::Show(Listing::Partitions(name(&it.table_name)?)),
+            CatType::ListPartitions(it) => Statement::Show(Listing::Partitions(name(&it.table_name)?, vec![])),
             CatType::GetTableProperties(it) => {
                 Statement::Show(Listing::Properties { table: name(&it.table_name)?, key: None })
             }

@@ -4,12 +4,11 @@ use firesteel_analyzer::assign;
 use firesteel_files::SaveMode;
 use firesteel_plan::Plan;
 use firesteel_syntax::{
-    CastMode, Expression, ExpressionKind, Insert, InsertColumns, Name, Partition, Relation, RelationKind, SetOperation,
+    CastMode, Expression, ExpressionKind, Insert, InsertColumns, Partition, Relation, RelationKind, SetOperation,
     SetOperator,
 };
 use firesteel_types::{DataType, Datum, Error, Field, Result, quote_name};
 
-use super::tables::managed_folder;
 use super::write::Destination;
 use crate::request::Request;
 
@@ -45,11 +44,15 @@ type Fixed = Vec<(usize, Expression)>;
 
 impl Request<'_> {
     pub(super) fn insert(&self, insert: Insert, options: &[(String, String)]) -> Result<()> {
+        self.registering(&insert, || self.write_rows(&insert, options))
+    }
+
+    fn write_rows(&self, insert: &Insert, options: &[(String, String)]) -> Result<()> {
         let (table, to) = self.stored_table(&insert.table)?;
         let options = options.iter().filter(|(key, _)| !key.eq_ignore_ascii_case("path"));
         let to = options.fold(to, |to, (key, value)| to.with_option(key, value));
         let fixed = fixed_values(&insert.partition, &table.fields, &to.partition_by)?;
-        let rows = self.table_rows(&insert, &table.fields, &fixed)?;
+        let rows = self.table_rows(insert, &table.fields, &fixed)?;
         if !insert.overwrite {
             return self.write(&rows, &to, SaveMode::Append).map(drop);
         }
@@ -63,36 +66,16 @@ impl Request<'_> {
         }
         // Partitions that get no rows must be emptied too. Writing the whole table again does that in one step.
         let replaced = is_in_partition(&fixed, &table.fields);
-        let left = Relation::table(insert.table).filter(Expression::call("not", vec![replaced]));
+        let (format, schema) = (Some(to.format.clone()), Some(table.fields.clone()));
+        let files =
+            RelationKind::Read { format, paths: to.path.as_slice().into(), schema, options: to.options.clone() };
+        let left = Relation::from(files).filter(Expression::call("not", vec![replaced]));
         let whole = self.derive(&rows, |right, _| {
             let (operator, all, by_name, allow_missing_columns) = (SetOperator::Union, true, false, false);
             RelationKind::SetOperation(SetOperation { left, right, operator, all, by_name, allow_missing_columns })
                 .into()
         })?;
         self.write(&whole, &to.overwriting_all(), SaveMode::Overwrite).map(drop)
-    }
-
-    /// Writes the table again without them.
-    pub(super) fn drop_partitions(&self, name: Name, partitions: &[Partition], if_exists: bool) -> Result<()> {
-        let (table, to) = self.stored_table(&name)?;
-        if managed_folder(&table).is_none() {
-            return Err(Error::unsupported("dropping or truncating the partitions of an external table"));
-        }
-        let mut kept = Relation::table(name.clone());
-        for partition in partitions {
-            let fixed = fixed_values(partition, &table.fields, &to.partition_by)?;
-            if fixed.len() < partition.len().max(1) {
-                return Err(Error::analysis("EMPTY_PARTITION_VALUE", "Each partition column named needs a value."));
-            }
-            let dropped = is_in_partition(&fixed, &table.fields);
-            let first_row = Relation::table(name.clone()).filter(dropped.clone()).limit(1);
-            if !if_exists && self.rows(&self.analyze(&first_row)?)?.batches.is_empty() {
-                let message = format!("The partition cannot be found in the table {}.", quote_name(&name));
-                return Err(Error::analysis("PARTITIONS_NOT_FOUND", message));
-            }
-            kept = kept.filter(Expression::call("not", vec![dropped]));
-        }
-        self.write(&self.analyze(&kept)?, &to.overwriting_all(), SaveMode::Overwrite).map(drop)
     }
 
     /// The query's rows, with the table's columns and types.
@@ -146,14 +129,14 @@ fn is_in_partition(fixed: &Fixed, fields: &[Field]) -> Expression {
     })
 }
 
-fn position_of(name: &str, fields: &[Field]) -> Result<usize> {
+pub fn position_of(name: &str, fields: &[Field]) -> Result<usize> {
     fields.iter().position(|field| field.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
         let message = format!("Cannot write incompatible data: the table has no column {}.", quote_name(&[name]));
         Error::analysis("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", message)
     })
 }
 
-fn fixed_values(partition: &Partition, fields: &[Field], partition_by: &[String]) -> Result<Fixed> {
+pub fn fixed_values(partition: &Partition, fields: &[Field], partition_by: &[String]) -> Result<Fixed> {
     let mut fixed = vec![];
     for (name, value) in partition {
         if !partition_by.iter().any(|column| column.eq_ignore_ascii_case(name)) {

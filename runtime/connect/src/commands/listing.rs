@@ -1,12 +1,9 @@
 //! `SHOW` and `DESCRIBE`.
 
-use std::path::Path;
-
 use firesteel_analyzer::{CATALOG_NAME, Catalog, Functions, GLOBAL_DATABASE, Source, Table};
 use firesteel_syntax::{DECLARED_TEXT_TYPE, Listing, Name, Options, Relation};
 use firesteel_types::{Datum, Error, Field, Fields, Result, quote_if_needed, quote_name, quote_text};
 
-use super::tables::partition_folders;
 use super::{names, pairs};
 use crate::request::{Request, fields_of};
 use crate::results::{Rows, optional_text};
@@ -76,7 +73,7 @@ impl Request<'_> {
                 Rows::texts("function", functions.map(|(database, name)| prefix(database) + &name))
             }
             Listing::Columns(name) => Rows::texts("col_name", self.columns_of(name)?.iter().map(|field| &field.name)),
-            Listing::Partitions(name) => Rows::texts("partition", self.partitions(&name)?),
+            Listing::Partitions(name, chosen) => Rows::texts("partition", self.partitions(&name, &chosen)?),
             Listing::Properties { table, key } => {
                 let mut properties = entry(&catalog, &table)?.table.map(|table| table.properties).unwrap_or_default();
                 properties.retain(|(name, _)| key.as_ref().is_none_or(|key| key == name));
@@ -107,20 +104,6 @@ impl Request<'_> {
             Some(table) => Ok(table.fields),
             None => Ok(fields_of(&self.analyze(&Relation::table(name))?)),
         }
-    }
-
-    fn partitions(&self, name: &[String]) -> Result<Vec<String>> {
-        let stored = self.stored_table(name)?.1;
-        if stored.partition_by.is_empty() {
-            let message = format!("The table {} is not partitioned.", quote_name(name));
-            return Err(Error::analysis("INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY", message));
-        }
-        let location = stored.path.unwrap_or_default();
-        let within = |parent: &String| {
-            let folders = partition_folders(&Path::new(&location).join(parent));
-            folders.into_iter().map(|folder| Path::new(parent).join(folder).display().to_string()).collect::<Vec<_>>()
-        };
-        Ok(stored.partition_by.iter().fold(vec![String::new()], |parents, _| parents.iter().flat_map(within).collect()))
     }
 
     fn describe_database(&self, name: &[String], extended: bool) -> Result<Rows> {
@@ -251,7 +234,7 @@ fn create_statement(catalog: &Catalog, name: &[String]) -> Result<String> {
             let columns = block(table.fields.iter().map(|field| quote_if_needed(&field.name)).collect());
             vec![Some(format!("CREATE VIEW {name} {columns}")), comment, properties, Some(format!("AS {text}"))]
         }
-        Source::Files { format, location, options, partition_by, managed } => {
+        Source::Files { format, location, options, partition_by, managed, .. } => {
             let columns = block(table.fields.iter().map(Field::to_ddl).collect());
             let keys = partition_by.iter().map(|name| quote_if_needed(name)).collect::<Vec<_>>().join(", ");
             vec![

@@ -6,12 +6,14 @@ mod databases;
 mod insert;
 mod listing;
 mod names;
+mod partitions;
 mod tables;
+mod variables;
 mod views;
 mod write;
 
 use firesteel_files::SaveMode;
-use firesteel_syntax::{IfExists, Relation, Statement, ViewScope};
+use firesteel_syntax::{IfExists, Options, Relation, Statement, ViewScope};
 use firesteel_types::{Datum, Result};
 
 use crate::request::Request;
@@ -41,16 +43,19 @@ impl Request<'_> {
             Statement::UseCatalog(name) => names::check_catalog(&name)?,
             Statement::UseDatabase(name) => self.use_database(&name)?,
             Statement::CreateDatabase(definition) => self.create_database(definition)?,
+            Statement::AlterDatabase { name, properties } => self.session.edit_catalog(|catalog| {
+                let database = names::database_mut(catalog, &names::database_name(&name)?);
+                database.map(|database| set_properties(&mut database.properties, properties))
+            })?,
             Statement::DropDatabase { name, if_exists, cascade } => self.drop_database(&name, if_exists, cascade)?,
 
             Statement::CreateTable(definition) => self.create_table(definition)?,
             Statement::CreateView(definition) => self.create_view(definition)?,
+            Statement::AlterView { name, query, text } => self.alter_view(name, query, text)?,
             Statement::DropTable { name, if_exists, view } => self.drop_table(&name, if_exists, view)?,
             Statement::AlterTable { name, change } => self.alter_table(&name, change)?,
             Statement::Truncate(name) => self.truncate(&name)?,
-            Statement::DropPartitions { table, partitions, if_exists } => {
-                self.drop_partitions(table, &partitions, if_exists)?
-            }
+            Statement::Partitions(table, change) => self.change_partitions(&table, change)?,
             Statement::Insert(insert) => self.insert(insert, &[])?,
             Statement::InsertDirectory { path, format, options, query } => {
                 let destination = Destination { format, path, options, partition_by: vec![] };
@@ -62,6 +67,11 @@ impl Request<'_> {
             }
             Statement::DropFunction { name, temporary, if_exists } => {
                 self.drop_function(&name, temporary, if_exists)?
+            }
+
+            Statement::Variable(change) => self.change_variable(change)?,
+            Statement::ExecuteImmediate { text, arguments, into } => {
+                return self.execute_immediate(text, arguments, into);
             }
 
             Statement::Cache { name, lazy, query } => {
@@ -93,4 +103,9 @@ impl Request<'_> {
 fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Rows> {
     let rows = pairs.into_iter().map(|(key, value)| [Datum::text(key), Datum::text(value)]);
     Rows::table("key string not null, value string not null", rows)
+}
+
+fn set_properties(properties: &mut Options, changed: Options) {
+    properties.retain(|(old, _)| changed.iter().all(|(new, _)| new != old));
+    properties.extend(changed);
 }

@@ -8,8 +8,10 @@ use firesteel_files::{FileTable, SaveMode, local_path};
 use firesteel_syntax::{IfExists, Relation, RelationKind, TableChange, TableDefinition, ViewScope};
 use firesteel_types::{Error, ErrorClass, Field, Fields, Result, quote_name};
 
-use super::names;
+use super::insert::position_of;
+use super::partitions::{Folders, folders_on_disk, partition_names};
 use super::write::Destination;
+use super::{names, set_properties};
 use crate::request::{Request, fields_of};
 
 impl Request<'_> {
@@ -67,14 +69,17 @@ impl Request<'_> {
             None => definition.fields.into(),
         };
         let fields = arranged(&fields, &mut to.partition_by)?;
+        let has_rows = rows.is_some();
         match rows {
             Some(rows) => drop(self.write(&rows, &to.clone().overwriting_all(), SaveMode::Overwrite)?),
             None if managed || is_unused(&folder) => self.write_nothing(&fields, &to)?,
             None if to.partition_by.is_empty() => to.partition_by = partition_names(&folder, &fields),
             None => {}
         }
+        let written = || if has_rows { folders_on_disk(&to) } else { Folders::new() };
+        let registered = (!managed && to.has_partition_folders()).then(written);
         let Destination { format, options, partition_by, .. } = to;
-        let source = Source::Files { format, location: location.clone(), options, partition_by, managed };
+        let source = Source::Files { format, location: location.clone(), options, partition_by, managed, registered };
         let table = Table { fields, source, comment: definition.comment, properties: definition.properties };
         self.session
             .edit_catalog(|catalog| names::database_mut(catalog, &database).map(|it| it.tables.insert(&own, table)))?;
@@ -111,14 +116,19 @@ impl Request<'_> {
     }
 
     pub(super) fn truncate(&self, name: &[String]) -> Result<()> {
+        let (table, to) = self.truncatable(name)?;
+        self.write_nothing(&table.fields, &to)
+    }
+
+    pub(super) fn truncatable(&self, name: &[String]) -> Result<(Table, Destination)> {
         let (table, to) = self.stored_table(name)?;
         if managed_folder(&table).is_none() {
             return Err(Error::analysis(
-                "",
+                "CANNOT_TRUNCATE_EXTERNAL_TABLE",
                 format!("TRUNCATE TABLE is not allowed on the external table {}.", quote_name(name)),
             ));
         }
-        self.write_nothing(&table.fields, &to)
+        Ok((table, to))
     }
 
     pub(super) fn drop_table(&self, name: &[String], if_exists: bool, view: bool) -> Result<()> {
@@ -148,7 +158,7 @@ impl Request<'_> {
         })
     }
 
-    fn remove_folder(&self, folder: &str) -> Result<()> {
+    pub(super) fn remove_folder(&self, folder: &str) -> Result<()> {
         let removed = std::fs::remove_dir_all(folder);
         self.refresh_path(folder);
         removed.or_else(|error| {
@@ -178,10 +188,13 @@ impl Request<'_> {
                 }
                 table.fields = arranged(&[&table.fields[..], &added].concat(), &mut to.partition_by)?;
             }
-            TableChange::SetProperties(properties) => {
-                table.properties.retain(|(old, _)| properties.iter().all(|(new, _)| new != old));
-                table.properties.extend(properties);
+            TableChange::Comment(comment) => table.comment = comment,
+            TableChange::ColumnComment { column, comment } => {
+                let (position, mut fields) = (position_of(&column, &table.fields)?, table.fields.to_vec());
+                fields[position] = fields[position].clone().with_metadata_text("comment", &comment);
+                table.fields = fields.into();
             }
+            TableChange::SetProperties(properties) => set_properties(&mut table.properties, properties),
             TableChange::UnsetProperties(keys) => table.properties.retain(|(key, _)| !keys.contains(key)),
         }
         self.session.edit_catalog(|catalog| {
@@ -229,7 +242,7 @@ fn check_unused(folder: &Path, table: &[String]) -> Result<()> {
     Err(Error::new(ErrorClass::Runtime, "LOCATION_ALREADY_EXISTS", message))
 }
 
-fn io_error(folder: &str, cause: std::io::Error) -> Error {
+pub fn io_error(folder: &str, cause: std::io::Error) -> Error {
     Error::new(ErrorClass::Spark, "FAILED_FILE_OPERATION", format!("Cannot change the folder '{folder}': {cause}."))
 }
 
@@ -253,26 +266,4 @@ fn arranged(fields: &[Field], partition_by: &mut [String]) -> Result<Fields> {
         fields[position..].rotate_left(1);
     }
     Ok(fields.into())
-}
-
-/// The `name=value` folders in `folder`, by name, in order.
-pub fn partition_folders(folder: &Path) -> Vec<String> {
-    let entries = folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.retain(|name| name.contains('=') && !name.starts_with('.'));
-    names.sort();
-    names
-}
-
-/// Those of `fields` that the folders under `folder` are partitioned by.
-fn partition_names(folder: &Path, fields: &[Field]) -> Vec<String> {
-    let (mut folder, mut names) = (folder.to_owned(), vec![]);
-    while let Some(first) = partition_folders(&folder).first()
-        && let Some(field) =
-            fields.iter().find(|field| first.to_lowercase().starts_with(&format!("{}=", field.name.to_lowercase())))
-    {
-        names.push(field.name.to_string());
-        folder.push(first);
-    }
-    names
 }

@@ -1,9 +1,10 @@
 //! Temporary and permanent views.
 
 use firesteel_analyzer::{Catalog, Namespace, Source, Table, View, analyze};
-use firesteel_syntax::{IfExists, Relation, ViewDefinition, ViewScope};
+use firesteel_syntax::{IfExists, Name, Relation, ViewDefinition, ViewScope};
 use firesteel_types::{Error, Result, quote_name};
 
+use super::listing::entry;
 use super::names;
 use crate::request::{Request, fields_of};
 
@@ -29,6 +30,17 @@ impl Request<'_> {
         };
         self.check_view(vec![database.clone(), own.clone()], add)?;
         self.session.edit_catalog(add)
+    }
+
+    pub(super) fn alter_view(&self, name: Name, query: Relation, text: String) -> Result<()> {
+        let entry = entry(&self.catalog(), &name)?;
+        let (scope, name) = match (&entry.table, &entry.database) {
+            (Some(_), _) => (ViewScope::Permanent, name),
+            (None, Some(_)) => (ViewScope::Global, vec![entry.name]),
+            (None, None) => (ViewScope::Temporary, name),
+        };
+        let (comment, properties) = entry.table.map(|table| (table.comment, table.properties)).unwrap_or_default();
+        self.create_view(ViewDefinition { name, scope, existing: IfExists::Replace, query, text, comment, properties })
     }
 
     pub fn create_temporary_view(

@@ -1,12 +1,13 @@
 //! `CREATE`, `DROP` and `ALTER`.
 
-use firesteel_types::{Field, Result};
+use firesteel_types::{Error, Field, Result};
 
 use super::cursor::Parser;
 use super::lexer::Kind;
 use crate::{
     DECLARED_TEXT_TYPE, DatabaseDefinition, ExpressionKind, FunctionBody, IfExists, Name, Options, Parameter,
-    RelationKind, SqlFunction, Statement, TableChange, TableDefinition, ViewDefinition, ViewScope,
+    PartitionChange, RelationKind, SqlFunction, Statement, TableChange, TableDefinition, VariableChange,
+    ViewDefinition, ViewScope,
 };
 
 /// What a function says of itself, none of which changes its value.
@@ -78,6 +79,9 @@ impl Parser<'_> {
             table.fields = self.bracketed_list(Self::table_column)?;
         }
         loop {
+            if self.eat("STORED AS PARQUET") {
+                table.format = Some("parquet".to_owned());
+            }
             self.refuse(
                 &["CLUSTERED BY", "CLUSTER BY", "SKEWED BY", "ROW FORMAT", "STORED", "DEFAULT"],
                 "CREATE TABLE",
@@ -239,7 +243,11 @@ impl Parser<'_> {
             return Ok(Statement::DropDatabase { name, if_exists, cascade });
         }
         let temporary = self.eat_any(&["TEMPORARY", "TEMP"]);
-        self.refuse(&["VARIABLE", "INDEX"], "DROP")?;
+        if temporary && self.eat_any(&["VARIABLE", "VAR"]) {
+            let (if_exists, name) = self.dropped_name()?;
+            return Ok(Statement::Variable(VariableChange::Drop { name, if_exists }));
+        }
+        self.refuse(&["INDEX"], "DROP")?;
         self.expect("FUNCTION")?;
         let (if_exists, name) = self.dropped_name()?;
         Ok(Statement::DropFunction { name, temporary, if_exists })
@@ -249,12 +257,32 @@ impl Parser<'_> {
         Ok((self.eat("IF EXISTS"), self.name()?))
     }
 
-    pub fn alter(&mut self) -> Result<Statement> {
-        if !self.eat_any(&["TABLE", "VIEW"]) {
-            self.refuse(&["DATABASE", "SCHEMA", "NAMESPACE"], "ALTER")?;
-            return Err(self.unexpected());
-        }
+    pub fn comment(&mut self) -> Result<Statement> {
+        self.refuse(&["DATABASE", "SCHEMA", "NAMESPACE", "COLUMN"], "COMMENT ON")?;
+        self.expect("TABLE")?;
         let name = self.name()?;
+        self.expect("IS")?;
+        let comment = (!self.eat("NULL")).then(|| self.string()).transpose()?;
+        Ok(Statement::AlterTable { name, change: TableChange::Comment(comment) })
+    }
+
+    pub fn alter(&mut self) -> Result<Statement> {
+        if self.eat_database() {
+            let name = self.name()?;
+            if !self.eat_any(&["SET DBPROPERTIES", "SET PROPERTIES"]) {
+                return Err(self.other_alteration());
+            }
+            return Ok(Statement::AlterDatabase { name, properties: self.options()? });
+        }
+        let is_view = self.choose(&[("TABLE", false), ("VIEW", true)]).ok_or_else(|| self.unexpected())?;
+        let name = self.name()?;
+        if is_view && (self.eat("AS") || self.is_query(0)) {
+            let start = self.position;
+            return Ok(Statement::AlterView { name, query: self.query()?, text: self.text_since(start).to_owned() });
+        }
+        if let Some(change) = self.partition_change()? {
+            return Ok(Statement::Partitions(name, change));
+        }
         let change = if self.eat("RENAME TO") {
             TableChange::Rename(self.name()?)
         } else if self.eat_any(&["ADD COLUMNS", "ADD COLUMN"]) {
@@ -269,17 +297,40 @@ impl Parser<'_> {
         } else if self.eat("UNSET TBLPROPERTIES") {
             self.eat("IF EXISTS");
             TableChange::UnsetProperties(self.bracketed_list(Self::option_key)?)
-        } else if self.is_any(0, &["DROP PARTITION", "DROP IF EXISTS PARTITION"]) && self.eat("DROP") {
-            let (if_exists, partitions) = (self.eat("IF EXISTS"), self.list(Self::partition)?);
-            self.eat("PURGE");
-            return Ok(Statement::DropPartitions { table: name, partitions, if_exists });
-        } else if self.eat("RECOVER PARTITIONS") {
-            return Ok(Statement::RefreshTable(name));
-        } else if *self.kind(0) == Kind::Word {
-            return Err(self.unsupported(self.position, format_args!("ALTER .. {} {}", self.peek(0), self.peek(1))));
+        } else if self.is(3, "COMMENT") && self.eat_any(&["ALTER COLUMN", "CHANGE COLUMN"]) {
+            let column = self.identifier()?;
+            self.expect("COMMENT")?;
+            TableChange::ColumnComment { column, comment: self.string()? }
         } else {
-            return Err(self.unexpected());
+            return Err(self.other_alteration());
         };
         Ok(Statement::AlterTable { name, change })
+    }
+
+    fn partition_change(&mut self) -> Result<Option<PartitionChange>> {
+        if self.is_any(0, &["ADD PARTITION", "ADD IF NOT EXISTS PARTITION"]) && self.eat("ADD") {
+            let (if_not_exists, mut partitions) = (self.eat("IF NOT EXISTS"), vec![]);
+            while self.at("PARTITION") {
+                partitions.push((self.partition()?, self.after("LOCATION", Self::string)?));
+            }
+            return Ok(Some(PartitionChange::Add { partitions, if_not_exists }));
+        }
+        if self.is_any(0, &["DROP PARTITION", "DROP IF EXISTS PARTITION"]) && self.eat("DROP") {
+            let if_exists = self.eat("IF EXISTS");
+            // With no values, a partition would stand for all of them.
+            let partition =
+                |it: &mut Self| if it.at("PARTITION") { it.partition() } else { Err(it.expected("PARTITION")) };
+            let partitions = self.list(partition)?;
+            self.eat("PURGE");
+            return Ok(Some(PartitionChange::Drop { partitions, if_exists }));
+        }
+        Ok(self.eat("RECOVER PARTITIONS").then_some(PartitionChange::RECOVER))
+    }
+
+    fn other_alteration(&self) -> Error {
+        if *self.kind(0) != Kind::Word {
+            return self.unexpected();
+        }
+        self.unsupported(self.position, format_args!("ALTER .. {} {}", self.peek(0), self.peek(1)))
     }
 }

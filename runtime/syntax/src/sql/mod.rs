@@ -13,6 +13,7 @@ mod pipe;
 mod query;
 mod show;
 mod statement;
+mod variables;
 
 use std::borrow::Cow;
 

@@ -21,7 +21,7 @@ impl Parser<'_> {
             let table = self.container()?.ok_or_else(|| self.expected("IN"))?;
             Listing::Columns([self.container()?.unwrap_or_default(), table].concat())
         } else if self.eat("PARTITIONS") {
-            Listing::Partitions(self.name()?)
+            Listing::Partitions(self.name()?, self.partition()?)
         } else if self.eat("TBLPROPERTIES") {
             let table = self.name()?;
             Listing::Properties { table, key: self.at("(").then(|| self.bracketed(Self::option_key)).transpose()? }
@@ -34,7 +34,7 @@ impl Parser<'_> {
             self.expect("FUNCTIONS")?;
             Listing::Functions { user, system, pattern: self.pattern()? }
         };
-        self.refuse(&["PARTITION", "AS SERDE", "AS JSON", "IN", "FROM"], "this SHOW statement")?;
+        self.refuse(&["AS SERDE", "AS JSON", "IN", "FROM"], "this SHOW statement")?;
         Ok(listing)
     }
 

@@ -6,18 +6,14 @@ use super::cursor::Parser;
 use super::lexer::Kind;
 use super::parse_error;
 use super::query::{CommonTables, with_tables};
-use crate::{ExplainMode, ExpressionKind, Insert, InsertColumns, Partition, Statement};
+use crate::{ExplainMode, ExpressionKind, Insert, InsertColumns, Partition, PartitionChange, Statement};
 
 /// Statements that Spark has and firesteel does not.
-const UNSUPPORTED: [&str; 21] = [
+const UNSUPPORTED: [&str; 16] = [
     "MERGE",
     "UPDATE",
     "DELETE",
-    "DECLARE",
-    "SET VARIABLE",
-    "SET VAR",
     "SET PATH",
-    "EXECUTE IMMEDIATE",
     "BEGIN",
     "CALL",
     "LOAD DATA",
@@ -25,7 +21,6 @@ const UNSUPPORTED: [&str; 21] = [
     "ADD FILE",
     "ADD ARCHIVE",
     "LIST",
-    "COMMENT ON",
     "OPTIMIZE",
     "VACUUM",
     "RESTORE",
@@ -46,8 +41,13 @@ impl Parser<'_> {
             return self.insert(tables);
         }
         type Rule<'a> = fn(&mut Parser<'a>) -> Result<Statement>;
-        let rules: [(&str, Rule); 19] = [
+        let rules: [(&str, Rule); 24] = [
             ("EXPLAIN", Self::explain),
+            ("DECLARE", Self::declare),
+            ("SET VARIABLE", Self::set_variables),
+            ("SET VAR", Self::set_variables),
+            ("EXECUTE IMMEDIATE", Self::execute_immediate),
+            ("COMMENT ON", Self::comment),
             ("SET", Self::set),
             ("RESET", |parser| Ok(Statement::Reset(parser.setting_key()))),
             ("USE", Self::use_database),
@@ -71,7 +71,11 @@ impl Parser<'_> {
         ];
         match self.choose(if tables.0.is_empty() { &rules } else { &[] }) {
             Some(rule) => rule(self),
-            None => Ok(Statement::Query(with_tables(tables, self.query_body()?))),
+            None => {
+                let query = self.query_body()?;
+                self.refuse(&["INSERT"], "a statement that starts with FROM")?;
+                Ok(Statement::Query(with_tables(tables, query)))
+            }
         }
     }
 
@@ -165,7 +169,7 @@ impl Parser<'_> {
         if !self.at("PARTITION") {
             return Ok(Statement::Truncate(name));
         }
-        Ok(Statement::DropPartitions { table: name, partitions: vec![self.partition()?], if_exists: false })
+        Ok(Statement::Partitions(name, PartitionChange::Truncate(self.partition()?)))
     }
 
     /// Fails if one of these clauses of `statement` comes next.
@@ -197,8 +201,10 @@ impl Parser<'_> {
 
     fn repair(&mut self) -> Result<Statement> {
         let name = self.name()?;
-        self.eat_any(&["ADD PARTITIONS", "DROP PARTITIONS", "SYNC PARTITIONS"]);
-        Ok(Statement::RefreshTable(name))
+        let ways =
+            [("ADD PARTITIONS", (true, false)), ("DROP PARTITIONS", (false, true)), ("SYNC PARTITIONS", (true, true))];
+        let (adds, drops) = self.choose(&ways).unwrap_or((true, false));
+        Ok(Statement::Partitions(name, PartitionChange::Recover { adds, drops }))
     }
 
     fn analyze(&mut self) -> Result<Statement> {

@@ -128,7 +128,7 @@ impl OffsetForm {
 /// The longest id ahead, or with `takes_names` a common abbreviation.
 fn read_zone(cursor: &mut Cursor, takes_names: bool) -> Option<Zone> {
     const LONGEST_ID: usize = 40;
-    const NAMES: [(&[&str], &str); 9] = [
+    const NAMES: [(&[&str], &str); 22] = [
         (&["PST", "PDT"], "America/Los_Angeles"),
         (&["MST", "MDT"], "America/Denver"),
         (&["CST", "CDT"], "America/Chicago"),
@@ -138,6 +138,20 @@ fn read_zone(cursor: &mut Cursor, takes_names: bool) -> Option<Zone> {
         (&["EET", "EEST"], "Europe/Bucharest"),
         (&["JST"], "Asia/Tokyo"),
         (&["AEST", "AEDT"], "Australia/Sydney"),
+        (&["AWST"], "Australia/Perth"),
+        (&["NZST", "NZDT"], "Pacific/Auckland"),
+        (&["AKST", "AKDT"], "America/Anchorage"),
+        (&["AST", "ADT"], "America/Halifax"),
+        (&["BRT"], "America/Sao_Paulo"),
+        (&["WET", "WEST"], "Europe/Lisbon"),
+        (&["MSK"], "Europe/Moscow"),
+        (&["SAST"], "Africa/Johannesburg"),
+        (&["HKT"], "Asia/Hong_Kong"),
+        (&["SGT"], "Asia/Singapore"),
+        (&["KST"], "Asia/Seoul"),
+        (&["HST"], "Pacific/Honolulu"),
+        // Java 17 reads it as neither India's nor Israel's time.
+        (&["IST"], "Africa/Abidjan"),
     ];
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte);
     (1..=cursor.0.iter().take(LONGEST_ID).take_while(is_part).count()).rev().find_map(|length| {
