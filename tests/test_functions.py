@@ -65,7 +65,7 @@ def test_floats_round_as_they_print(spark: SparkSession, places: int) -> None:
 
     expected = [
         (float(rounded(printed, places)), float(rounded(printed, places, ROUND_HALF_EVEN)), held_as(printed, kind))
-        for printed in map(Decimal, map(repr, values))
+        for printed in (Decimal(text) for (text,) in frame.select(frame.x.cast("string")).collect())
     ]
     assert [tuple(row) for row in results.collect()] == expected
 
