@@ -58,22 +58,28 @@ def ranked(value):
     return (0,) if value is None else (2,) if value != value else (1, value)
 
 
+def dense_ranks(values):
+    ranks = {value: rank for rank, value in enumerate(sorted(set(values)))}
+    return [ranks[value] for value in values]
+
+
 def ids_of(frame):
     return frame.toArrow()["id"].to_pylist()
 
 
 def test_sorts(spark, many_rows):
     rng, frame = random.Random(2), frame_of(spark, many_rows).cache()
+    ranks = {name: dense_ranks([ranked(row[name]) for row in many_rows]) for name in KINDS}
     for first in KINDS:
         keys = [(name, rng.random() < 0.5, rng.random() < 0.5) for name in [first, *rng.sample(list(KINDS), 2)]]
-        expected = many_rows
+        expected = list(range(len(many_rows)))
         for name, descending, nulls_first in reversed(keys):
-            expected = sorted(expected, key=lambda row, name=name: ranked(row[name]), reverse=descending)
-            expected.sort(key=lambda row, name=name: row[name] is None, reverse=nulls_first)
+            expected.sort(key=ranks[name].__getitem__, reverse=descending)
+            expected.sort(key=[rank == 0 for rank in ranks[name]].__getitem__, reverse=nulls_first)
         ways = [f"{'desc' if down else 'asc'}_nulls_{'first' if early else 'last'}" for _, down, early in keys]
         ordered = frame.orderBy(*(getattr(F, way)(name) for way, (name, _, _) in zip(ways, keys, strict=True)))
-        assert ids_of(ordered.select("id")) == [row["id"] for row in expected], keys
-        assert ids_of(ordered.limit(700)) == [row["id"] for row in expected[:700]], keys
+        assert ids_of(ordered.select("id")) == expected, keys
+        assert ids_of(ordered.limit(700)) == expected[:700], keys
 
 
 def matching_pairs(left, right, keys, compares_more):
@@ -154,7 +160,9 @@ def test_cube(spark, many_rows):
 
 
 @pytest.mark.parametrize("counted", [["small"], ["sparse", "text", "extreme"]])
-def test_distinct_counts_beside_plain_results(spark, many_rows, counted):
+@pytest.mark.parametrize("is_filtered", [False, True])
+def test_distinct_counts_beside_plain_results(spark, many_rows, counted, is_filtered):
+    frame = frame_of(spark, many_rows).where("id >= 0" if is_filtered else "true")
     results = [F.count("*"), F.count("money"), F.sum("money"), F.max("id"), *map(F.countDistinct, counted)]
     groups = defaultdict(list)
     for row in many_rows:
@@ -163,4 +171,13 @@ def test_distinct_counts_beside_plain_results(spark, many_rows, counted):
         (word, *summary(rows), *(len({row[name] for row in rows} - {None}) for name in counted))
         for word, rows in groups.items()
     }
-    assert set(map(tuple, frame_of(spark, many_rows).groupBy("word").agg(*results).collect())) == expected
+    assert set(map(tuple, frame.groupBy("word").agg(*results).collect())) == expected
+
+
+def test_many_lists_keep_their_rows_in_order(spark, many_rows):
+    lists = frame_of(spark, many_rows).groupBy("text").agg(F.collect_list(F.struct("id", "word", "items")), F.last("id"))
+    expected = defaultdict(list)
+    for row in many_rows:
+        expected[row["text"]].append((row["id"], row["word"], row["items"]))
+    found = {text: (rows, last) for text, rows, last in lists.collect()}
+    assert found == {text: (rows, rows[-1][0]) for text, rows in expected.items()}

@@ -117,6 +117,11 @@ impl Groups {
         self.records.chunks_exact(self.record_words)
     }
 
+    /// The words of all records.
+    pub fn words(&self) -> &[u64] {
+        &self.records
+    }
+
     pub fn count(&self) -> usize {
         self.count
     }

@@ -17,15 +17,16 @@ pub(crate) fn replace(b: &Builder, address: Reg, value: &Value) {
     store_record(b, address, value);
     let shape = value.shape(b);
     if shape.is_indirect() {
+        let (ranges, size) = (Ranges::of(&shape), shape.record_bytes() as u64);
         // SAFETY: the record was just stored, and the buffer's two words follow it.
         b.call_for_effect("keep", &[address], move |memory, args| unsafe {
-            let [buffer, capacity] = &mut *((args[0] + shape.record_bytes() as u64) as *mut [u64; 2]);
-            let needed = indirect_bytes(&shape, args[0]);
+            let [buffer, capacity] = &mut *((args[0] + size) as *mut [u64; 2]);
+            let needed = ranges.indirect_bytes(args[0]);
             if needed > *capacity {
                 *capacity = needed.max(*capacity * 2);
                 *buffer = memory.kept.allocate(*capacity as usize);
             }
-            relocate(&shape, args[0], &mut { *buffer });
+            ranges.relocate(args[0], &mut { *buffer });
         });
     }
 }
@@ -48,9 +49,10 @@ pub(crate) fn push(b: &Builder, address: Reg, value: &Value) {
     store_record(b, record, value);
     b.store(word(1), b.add(length, 1));
     if shape.is_indirect() {
+        let ranges = Ranges::of(&shape);
         // SAFETY: the record was just stored.
         b.call_for_effect("keep_element", &[record], move |memory, args| unsafe {
-            relocate(&shape, args[0], &mut memory.kept.allocate(indirect_bytes(&shape, args[0]) as usize));
+            ranges.relocate(args[0], &mut memory.kept.allocate(ranges.indirect_bytes(args[0]) as usize));
         });
     }
 }
@@ -60,55 +62,65 @@ pub(crate) fn list(b: &Builder, address: Reg, element: &Shape) -> List {
     List::of_records(word(0), word(1), element.clone())
 }
 
-/// Calls `visit` with each string and list that lies directly in a record, as its address and
-/// length, and with a list's element shape. A NULL one is emptied first.
-unsafe fn for_each_range(shape: &Shape, record: u64, visit: &mut dyn FnMut(&mut u64, u64, Option<&Shape>)) {
-    match shape {
-        Shape::Struct(fields) => {
-            let mut field_record = record + 8;
-            for field in fields.iter() {
-                // SAFETY: a struct's record holds its fields' records.
-                unsafe { for_each_range(field, field_record, visit) };
-                field_record += field.record_bytes() as u64;
+/// The strings and lists that lie directly in a record of some shape.
+struct Ranges(Vec<Range>);
+
+struct Range {
+    /// Of its validity, address and length, in bytes from the record's start.
+    offset: u64,
+    element_bytes: u64,
+    in_element: Ranges,
+}
+
+impl Ranges {
+    fn of(shape: &Shape) -> Ranges {
+        Ranges(match shape {
+            Shape::Bytes => vec![Range { offset: 0, element_bytes: 1, in_element: Ranges(Vec::new()) }],
+            Shape::List(element) => {
+                vec![Range { offset: 0, element_bytes: element.record_bytes() as u64, in_element: Ranges::of(element) }]
             }
-        }
-        Shape::Bytes | Shape::List(_) => {
+            Shape::Struct(fields) => {
+                let (mut ranges, mut start) = (Vec::new(), 8);
+                for field in fields.iter() {
+                    ranges.extend(Ranges::of(field).0.into_iter().map(|range| Range { offset: start + range.offset, ..range }));
+                    start += field.record_bytes() as u64;
+                }
+                ranges
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    /// The room that a copy of all that `record` points to takes. A NULL string or list is emptied.
+    unsafe fn indirect_bytes(&self, record: u64) -> u64 {
+        let mut total = 0;
+        for Range { offset, element_bytes, in_element } in &self.0 {
             // SAFETY: the caller passes a record of this shape.
-            let [valid, address, length] = unsafe { &mut *(record as *mut [u64; 3]) };
+            let [valid, address, length] = unsafe { &mut *((record + offset) as *mut [u64; 3]) };
             *length *= *valid;
-            visit(address, *length, if let Shape::List(element) = shape { Some(element) } else { None });
-        }
-        _ => {}
-    }
-}
-
-unsafe fn indirect_bytes(shape: &Shape, record: u64) -> u64 {
-    let mut total = 0;
-    // SAFETY: the caller passes a record of this shape, so a list's range holds records too.
-    unsafe {
-        for_each_range(shape, record, &mut |address, length, element| {
-            total += element.map_or(length.next_multiple_of(8), |element| {
-                let size = element.record_bytes() as u64;
-                (0..length).map(|index| size + indirect_bytes(element, *address + index * size)).sum()
-            });
-        });
-    }
-    total
-}
-
-/// Copies what a record points to into the [`indirect_bytes`] at `next`, and points it there.
-unsafe fn relocate(shape: &Shape, record: u64, next: &mut u64) {
-    // SAFETY: as for `indirect_bytes`, which measured the room at `next`.
-    unsafe {
-        for_each_range(shape, record, &mut |address, length, element| {
-            let size = element.map_or(1, |element| element.record_bytes() as u64);
-            copy(*address, *next, length * size);
-            *address = *next;
-            *next += (length * size).next_multiple_of(8);
-            if let Some(element) = element.filter(|element| element.is_indirect()) {
-                (0..length).for_each(|index| relocate(element, *address + index * size, next));
+            total += (*length * element_bytes).next_multiple_of(8);
+            if !in_element.0.is_empty() {
+                // SAFETY: a list's range holds records of its element's shape.
+                total += (0..*length).map(|index| unsafe { in_element.indirect_bytes(*address + index * element_bytes) }).sum::<u64>();
             }
-        });
+        }
+        total
+    }
+
+    /// Copies what `record` points to into the [`Ranges::indirect_bytes`] at `next`, and points it there.
+    unsafe fn relocate(&self, record: u64, next: &mut u64) {
+        for Range { offset, element_bytes, in_element } in &self.0 {
+            // SAFETY: as for `indirect_bytes`, which measured the room at `next`.
+            unsafe {
+                let [_, address, length] = &mut *((record + offset) as *mut [u64; 3]);
+                copy(*address, *next, *length * element_bytes);
+                *address = *next;
+                *next += (*length * element_bytes).next_multiple_of(8);
+                if !in_element.0.is_empty() {
+                    (0..*length).for_each(|index| in_element.relocate(*address + index * element_bytes, next));
+                }
+            }
+        }
     }
 }
 

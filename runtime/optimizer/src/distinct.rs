@@ -2,28 +2,36 @@
 //!
 //! If there are several arguments, each row is first expanded into one for each, told apart by a number.
 //! Plain accumulations go with the first argument's rows if their results can be merged, and else get
-//! rows of their own.
+//! rows of their own. An input that is in memory is instead read once for each.
+
+use std::collections::BTreeSet;
 
 use firesteel_functions::{Column, Comparison, Expr};
-use firesteel_plan::{Accumulation, Accumulator, Operator, Plan};
+use firesteel_plan::{Accumulation, Accumulator, JoinKind, Operator, Plan};
 use firesteel_types::{Config, DataType, Field, Result};
 
 use crate::build::{accumulation, aggregate, copies, define, extend, is_free_to_repeat, nullable_copy};
-use crate::build::{or_result_of_no_rows, passed, project};
-use crate::partial::{can_merge, merge};
+use crate::build::{is_pure, join, or_result_of_no_rows, passed, project, select};
+use crate::joins::Estimator;
+use crate::partial::{LEAST_ROWS, can_merge, merge};
 
 /// The number of a row that only the plain accumulations take, and of one that its filter leaves out.
 const PLAIN: i32 = -1;
 const LEFT_OUT: i32 = -2;
 
 /// Looks at the top of `plan` only.
-pub(crate) fn rewrite(plan: Plan, config: &Config) -> Result<Plan> {
+pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator, config: &Config) -> Result<Plan> {
     let Operator::Aggregate { keys, accumulations } = plan.operator() else { return Ok(plan) };
     if !accumulations.iter().any(|accumulation| accumulation.distinct) {
         return Ok(plan);
     }
     let mut arguments = Vec::new();
     let numbers: Vec<_> = accumulations.iter().map(|accumulation| number(accumulation, &mut arguments)).collect();
+    let (input, is_mixed) = (&plan.inputs()[0], numbers.iter().any(|number| *number != numbers[0]));
+    if is_mixed && is_pure(plan.operator()) && is_free_to_repeat(input) && estimator.rows(input) >= LEAST_ROWS {
+        let parts = separate(&plan, &numbers).into_iter().map(|part| rewrite(part, estimator, config));
+        return Ok(select(side_by_side(parts.collect::<Result<_>>()?, keys.len()), plan.columns()));
+    }
     let (key_columns, result_columns) = plan.columns().split_at(keys.len());
     let keys: Vec<_> = keys.iter().map(|key| define("key", key.clone())).collect();
     let merges = arguments[0].1.is_none() && accumulations.iter().all(|each| each.distinct || can_merge(each));
@@ -59,6 +67,29 @@ pub(crate) fn rewrite(plan: Plan, config: &Config) -> Result<Plan> {
     let second_keys = key_columns.iter().zip(&keys).map(|(column, (key, _))| (column.clone(), key.expr()));
     let second = aggregate(first, second_keys.collect(), second_results);
     Ok(project(second, key_columns.iter().map(passed).chain(outputs)))
+}
+
+/// An aggregate by the same keys for each of the `numbers` of the accumulations. The first has the keys' columns.
+fn separate(plan: &Plan, numbers: &[i32]) -> Vec<Plan> {
+    let Operator::Aggregate { keys, accumulations } = plan.operator() else { return Vec::new() };
+    let (key_columns, result_columns) = plan.columns().split_at(keys.len());
+    let part = |(index, wanted): (usize, &i32)| {
+        let columns = if index == 0 { key_columns.to_vec() } else { copies(key_columns) };
+        let results = result_columns.iter().cloned().zip(accumulations.iter().cloned());
+        let results = results.zip(numbers).filter(|(_, number)| *number == wanted).map(|(result, _)| result);
+        aggregate(plan.inputs()[0].clone(), columns.into_iter().zip(keys.clone()).collect(), results.collect())
+    };
+    numbers.iter().collect::<BTreeSet<_>>().into_iter().enumerate().map(part).collect()
+}
+
+/// Joins aggregates that have the same groups on their first `keys` columns.
+fn side_by_side(parts: Vec<Plan>, keys: usize) -> Plan {
+    let joined = parts.into_iter().reduce(|all, part| {
+        let pairs = all.columns()[..keys].iter().zip(part.columns());
+        let on = pairs.map(|(ours, theirs)| ours.expr().compare(Comparison::Same, &theirs.expr())).collect();
+        join(JoinKind::Inner, all, part, on, None)
+    });
+    joined.expect("there is an accumulation")
 }
 
 /// An argument and its filter.
@@ -115,11 +146,6 @@ fn expand(input: Plan, arguments: &[Argument], has_plain: bool, values: &Values,
     let mut rows: Vec<_> = arguments.iter().enumerate().map(argument_row).collect();
     rows.extend(has_plain.then(|| row(None, Expr::int(PLAIN))));
     let columns = [input.columns(), values, std::slice::from_ref(which)].concat();
-    if rows.len() > 1 && is_free_to_repeat(&input) {
-        // A kernel that finds one group for a row can wait for many rows' groups at once.
-        let inputs = rows.into_iter().map(|row| project(input.clone(), copies(&columns).into_iter().zip(row)));
-        return Plan::new(Operator::Union, inputs.collect(), columns);
-    }
     let operator = if rows.len() == 1 { Operator::Project(rows.remove(0)) } else { Operator::Expand(rows) };
     Plan::new(operator, vec![input], columns)
 }

@@ -143,7 +143,7 @@ fn find_all<Key: AsRef<[u64]>>(
         let last_byte = groups.record_words() * 8 - 1;
         for (_, hash) in &*records {
             // SAFETY: the table has not changed since the view was taken.
-            let record = unsafe { view.likely_record(*hash) }.unwrap_or(0) as *const u8;
+            let record = unsafe { view.likely_record(*hash) }.unwrap_or(groups.records_address) as *const u8;
             // A record can straddle two cache lines.
             prefetch(record);
             prefetch(record.wrapping_add(last_byte));

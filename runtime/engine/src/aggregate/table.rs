@@ -1,11 +1,10 @@
 //! One thread's groups, and the kernels that merge states into them and write them out.
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use firesteel_ir::{Builder, Element, Machine};
+use firesteel_ir::{Builder, Groups, Machine};
 use firesteel_types::{Batches, Result};
 use firesteel_values::{Input, Output};
 
@@ -18,8 +17,8 @@ use crate::{Query, memory};
 
 /// A table with more groups than this is written out bucket by bucket.
 const UNSPLIT_GROUPS: usize = 16 * 1024;
-/// Records are dealt into buckets in runs of this size, which stay in the processor's cache meanwhile.
-const DRAINED_BYTES: usize = 4 << 20;
+/// A bucket's records are written out when it has this many, while they are still in the processor's cache.
+const PIECE_GROUPS: usize = 1024;
 /// About the most that one batch of groups holds in strings and lists.
 const BATCH_BYTES: usize = 64 << 20;
 
@@ -55,11 +54,9 @@ impl Kernels {
         self.aggregation.grouping.merge(b, &inputs.iter().map(|input| input.read(b, b.row())).collect::<Vec<_>>());
     }
 
-    /// The kernel's parameters are the address of the records, and of the indexes of those to write.
+    /// The kernel's parameter is the address of the records.
     fn emit_write(&self, b: &Builder, writer: &Writer) -> Result<Vec<Output>> {
-        let (records, indexes) = (b.param(), b.param());
-        let index = b.read(b.at(Element::U32, indexes, b.row()));
-        let values = self.aggregation.grouping.read(b, records, index, writer.finishes);
+        let values = self.aggregation.grouping.read(b, b.param(), b.row(), writer.finishes);
         Ok(Output::write_row(b, &values, writer.schema.fields().iter().map(|field| field.data_type()))?)
     }
 }
@@ -97,57 +94,57 @@ impl Table {
 
     /// Moves the groups out as pieces, by bucket if there are many or `split` is set.
     pub fn drain(&mut self, pieces: &Pieces, order: Order, split: bool) -> Result<()> {
-        let (kernels, groups) = (self.kernels.clone(), self.groups());
-        let run_groups = (DRAINED_BYTES / (self.machine.groups.record_words() * 8)).max(UNSPLIT_GROUPS);
-        for first in (0..groups).step_by(run_groups) {
-            let run = first as u32..groups.min(first + run_groups) as u32;
-            let buckets =
-                if split || groups > UNSPLIT_GROUPS { self.by_bucket(run) } else { vec![(None, run.collect())] };
-            for (bucket, indexes) in buckets {
-                for indexes in indexes.chunks(self.batch_rows()) {
-                    pieces.add(order, bucket, self.write(&kernels.states, indexes)?)?;
+        let kernels = self.kernels.clone();
+        let (batch_words, groups) = (self.batch_words(), self.take_groups());
+        let mut add = |bucket, records: &[u64]| {
+            let mut batches = records.chunks(batch_words);
+            batches.try_for_each(|records| pieces.add(order, bucket, self.write(&kernels.states, &groups, records)?))
+        };
+        if split || groups.count() > UNSPLIT_GROUPS {
+            let (hasher, mut buckets) = (kernels.aggregation.grouping.hasher(), vec![Vec::new(); BUCKETS]);
+            for record in groups.records() {
+                let bucket = hasher.hash(record) as usize % BUCKETS;
+                buckets[bucket].extend(record.iter().copied());
+                if buckets[bucket].len() == PIECE_GROUPS * record.len() {
+                    add(Some(bucket), &buckets[bucket])?;
+                    buckets[bucket].clear();
                 }
             }
+            buckets.iter().enumerate().try_for_each(|(bucket, records)| add(Some(bucket), records))?;
+        } else {
+            add(None, groups.words())?;
         }
         let Machine { groups, memory, .. } = Table::new(&kernels).machine;
         (self.machine.groups, self.machine.memory) = (groups, memory);
         Ok(())
     }
 
-    fn by_bucket(&self, run: Range<u32>) -> Vec<(Option<usize>, Vec<u32>)> {
-        let empty = |bucket| (Some(bucket), Vec::with_capacity(run.len() / BUCKETS * 5 / 4));
-        let (mut buckets, hasher): (Vec<_>, _) =
-            ((0..BUCKETS).map(empty).collect(), self.kernels.aggregation.grouping.hasher());
-        for (index, record) in run.clone().zip(self.machine.groups.records().skip(run.start as usize)) {
-            buckets[hasher.hash(record) as usize % BUCKETS].1.push(index);
-        }
-        buckets
-    }
-
     pub fn into_results(mut self) -> Batches {
-        let (kernels, groups, rows) = (self.kernels.clone(), self.groups(), self.batch_rows());
-        Box::new((0..groups).step_by(rows).map(move |first| {
-            self.write(&kernels.results, &(first as u32..groups.min(first + rows) as u32).collect::<Vec<_>>())
+        let (kernels, batch_words, groups) = (self.kernels.clone(), self.batch_words(), self.take_groups());
+        Box::new((0..groups.words().len()).step_by(batch_words).map(move |first| {
+            let rest = &groups.words()[first..];
+            self.write(&kernels.results, &groups, &rest[..batch_words.min(rest.len())])
         }))
     }
 
-    fn batch_rows(&self) -> usize {
-        let bytes_per_group = self.machine.memory.kept.bytes_held() / self.groups().max(1);
-        (BATCH_BYTES / bytes_per_group.max(1)).clamp(1, BATCH_ROWS)
+    fn take_groups(&mut self) -> Groups {
+        std::mem::replace(&mut self.machine.groups, Groups::new(0, 0))
     }
 
-    fn write(&mut self, writer: &Writer, indexes: &[u32]) -> Result<RecordBatch> {
-        let query = &self.kernels.query;
+    /// The words of as many records as go in one batch.
+    fn batch_words(&self) -> usize {
+        let bytes_per_group = self.machine.memory.kept.bytes_held() / self.groups().max(1);
+        (BATCH_BYTES / bytes_per_group.max(1)).clamp(1, BATCH_ROWS) * self.machine.groups.record_words()
+    }
+
+    /// `records` are some of those of `groups`, or copies of them.
+    fn write(&mut self, writer: &Writer, groups: &Groups, records: &[u64]) -> Result<RecordBatch> {
+        let (query, rows) = (&self.kernels.query, records.len() / groups.record_words());
         let kernel = writer.kernel.get_or_init(|| Kernel::build(query, |b| self.kernels.emit_write(b, writer)));
-        let kernel = kernel.as_ref().map_err(Clone::clone)?;
-        let (params, bytes) =
-            ([self.machine.groups.records_address, indexes.as_ptr() as u64], self.machine.memory.kept.bytes_held());
-        // SAFETY: these are the parameters of `emit_write`, and each index is of one of the records.
-        unsafe { kernel.run(&params, indexes.len(), bytes, &mut self.machine) }.map_err(|halt| query.halted(halt))?;
-        batch_of(
-            &writer.schema,
-            finish_arrays(&kernel.made, &take_buffers(&mut self.machine), indexes.len())?,
-            indexes.len(),
-        )
+        let (kernel, bytes) = (kernel.as_ref().map_err(Clone::clone)?, self.machine.memory.kept.bytes_held());
+        // SAFETY: this is the parameter of `emit_write`, and what the records point to is in the machine.
+        unsafe { kernel.run(&[records.as_ptr() as u64], rows, bytes, &mut self.machine) }
+            .map_err(|halt| query.halted(halt))?;
+        batch_of(&writer.schema, finish_arrays(&kernel.made, &take_buffers(&mut self.machine), rows)?, rows)
     }
 }
