@@ -16,6 +16,7 @@ import subprocess
 import sys
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 from compare import PEERS, engines, python_for
@@ -25,7 +26,7 @@ IN_TWO_PARTS = (14, 23, 24, 39)
 NAMES = [f"q{n}{part}" for n in range(1, 100) for part in ("ab" if n in IN_TWO_PARTS else [""])]
 
 
-def open_engine(engine: str, files: list[Path]):
+def open_engine(engine: str, files: list[Path]) -> Callable[[str], list]:
     """Return a function from SQL text to rows."""
     if engine == "duckdb":
         import duckdb
@@ -41,7 +42,7 @@ def open_engine(engine: str, files: list[Path]):
     return lambda sql: spark.sql(sql).collect()
 
 
-def cell(value):
+def cell(value: object) -> float | str | None:
     if isinstance(value, (int, float, decimal.Decimal)):
         return float(value)
     return value if value is None else str(value)
@@ -63,11 +64,13 @@ def run_queries(engine: str, folder: Path, names: list[str]) -> None:
 
 
 def agree(want: list, got: list) -> bool:
-    def flat(rows):
-        key = lambda row: [f"{v:.6g}" if isinstance(v, float) else str(v) for v in row]  # noqa: E731
+    def key(row: list) -> list[str]:
+        return [f"{v:.6g}" if isinstance(v, float) else str(v) for v in row]
+
+    def flat(rows: list) -> list:
         return [value for row in sorted(rows, key=key) for value in row]
 
-    def close(a, b):
+    def close(a: object, b: object) -> bool:
         return a == b or (type(a) is type(b) is float and math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-6))
 
     want, got = flat(want), flat(got)

@@ -175,9 +175,25 @@ def test_distinct_counts_beside_plain_results(spark, many_rows, counted, is_filt
 
 
 def test_many_lists_keep_their_rows_in_order(spark, many_rows):
-    lists = frame_of(spark, many_rows).groupBy("text").agg(F.collect_list(F.struct("id", "word", "items")), F.last("id"))
+    lists = (
+        frame_of(spark, many_rows).groupBy("text").agg(F.collect_list(F.struct("id", "word", "items")), F.last("id"))
+    )
     expected = defaultdict(list)
     for row in many_rows:
         expected[row["text"]].append((row["id"], row["word"], row["items"]))
     found = {text: (rows, last) for text, rows, last in lists.collect()}
     assert found == {text: (rows, rows[-1][0]) for text, rows in expected.items()}
+
+
+def test_aggregate_before_a_join_sees_only_matched_rows(spark, tmp_path, capsys):
+    spark.range(200_000).selectExpr("id % 100 AS shop", "id % 7 AS n").write.parquet(str(tmp_path / "sales"))
+    shops = spark.range(1, 100).selectExpr("id AS shop", "string(id % 3) AS town", "string(id % 2) AS kind")
+    joined = spark.read.parquet(str(tmp_path / "sales")).join(shops.union(shops.where("shop < 9")).cache(), "shop")
+    totals = joined.groupBy("town", "kind").agg(F.count("*"), F.sum(F.expr("700 DIV shop + n")))
+    expected = defaultdict(list)
+    for n in range(200_000):
+        if shop := n % 100:
+            expected[str(shop % 3), str(shop % 2)] += [700 // shop + n % 7] * (2 if shop < 9 else 1)
+    assert set(map(tuple, totals.collect())) == {(*key, len(all_), sum(all_)) for key, all_ in expected.items()}
+    totals.explain()
+    assert capsys.readouterr().out.count("Aggregate") == 2

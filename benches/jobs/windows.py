@@ -30,6 +30,13 @@ def sessions_sql(seconds: str) -> str:
         GROUP BY 1"""
 
 
+def tile_polars(pl: Any, tiles: int) -> Any:
+    """`ntile` of sorted rows, in which the first tiles take the rows that are left over."""
+    row, rows = pl.int_range(pl.len()), pl.len().cast(pl.Int64)
+    size, extra = rows // tiles, rows % tiles
+    return pl.max_horizontal(row // (size + 1), (row - extra) // size) + 1
+
+
 def history(key: str) -> Any:
     return Window.partitionBy(key).orderBy("day", "id")
 
@@ -79,7 +86,7 @@ WORKLOADS = [
     job("window/deciles", "people",
         lambda t, F: t
             .withColumn("decile", F.ntile(10).over(Window.orderBy("income"))).groupBy("decile").agg(F.avg("age")),
-        lambda t, pl: t.sort("income").with_columns(decile=pl.int_range(pl.len()) * 10 // pl.len() + 1)
+        lambda t, pl: t.sort("income").with_columns(decile=tile_polars(pl, 10))
             .group_by("decile").agg(pl.col("age").mean()),
         "SELECT decile, avg(age) FROM (SELECT age, ntile(10) OVER (ORDER BY income) AS decile FROM t) GROUP BY 1"),
     job("sort/numbers", "sales",

@@ -82,7 +82,9 @@ impl Ranges {
             Shape::Struct(fields) => {
                 let (mut ranges, mut start) = (Vec::new(), 8);
                 for field in fields.iter() {
-                    ranges.extend(Ranges::of(field).0.into_iter().map(|range| Range { offset: start + range.offset, ..range }));
+                    ranges.extend(
+                        Ranges::of(field).0.into_iter().map(|range| Range { offset: start + range.offset, ..range }),
+                    );
                     start += field.record_bytes() as u64;
                 }
                 ranges
@@ -101,7 +103,9 @@ impl Ranges {
             total += (*length * element_bytes).next_multiple_of(8);
             if !in_element.0.is_empty() {
                 // SAFETY: a list's range holds records of its element's shape.
-                total += (0..*length).map(|index| unsafe { in_element.indirect_bytes(*address + index * element_bytes) }).sum::<u64>();
+                total += (0..*length)
+                    .map(|index| unsafe { in_element.indirect_bytes(*address + index * element_bytes) })
+                    .sum::<u64>();
             }
         }
         total

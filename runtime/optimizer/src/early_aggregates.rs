@@ -1,7 +1,7 @@
 //! Aggregates the large input of a join before the join, where that leaves far fewer rows to carry the
 //! other input's columns and to be grouped by them.
 
-use firesteel_functions::{Column, Expr};
+use firesteel_functions::{Column, Expr, is_orderable};
 use firesteel_plan::{Accumulation, JoinKind, Operator, Plan};
 use firesteel_types::{Config, DataType, Result};
 
@@ -33,12 +33,17 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator, config: &Config) ->
     }
     let read: Ids = Expr::columns_of(keys.iter().chain(condition)).into_iter().collect();
     let early_keys: Vec<_> = large.columns().iter().filter(|column| read.contains(&column.id)).map(passed).collect();
+    // Grouping would turn -0.0 into 0.0, which a key that is computed from it can tell.
+    let is_exact = |data_type: &DataType| is_orderable(data_type) && !data_type.contains(&DataType::is_floating);
+    if early_keys.is_empty() || !early_keys.iter().all(|(_, key)| is_exact(key.data_type())) {
+        return Ok(plan);
+    }
     let (large_rows, joined_rows) = (estimator.rows(large), estimator.rows(joined));
     let groups = estimator.groups(&early_keys.iter().map(|(_, key)| key.clone()).collect::<Vec<_>>(), large_rows);
     let texts = keys.iter().filter(|key| *key.data_type() == DataType::String && !reads_only(key, &own)).count();
     let gain = large_rows.min(joined_rows) / groups;
     let pays = (texts > 1 && gain >= LEAST_GAIN_FOR_TEXTS) || (groups <= FEW_GROUPS && gain >= LEAST_GAIN);
-    if !pays || large_rows < LEAST_ROWS || joined_rows < large_rows * LEAST_KEPT || early_keys.is_empty() {
+    if !pays || large_rows < LEAST_ROWS || joined_rows < large_rows * LEAST_KEPT {
         return Ok(plan);
     }
     let mut input = large.clone();

@@ -44,5 +44,7 @@ pub fn optimize(plan: &Plan, config: &Config) -> Result<Plan> {
         plan = build::bottom_up(&plan, &mut |plan| early_aggregates::rewrite(plan, estimator, config))?;
         plan = prune::to_columns(&plan, output)?;
     }
-    build::bottom_up(&plan, &mut |plan| Ok(limits::push_down(distinct::rewrite(python::extract(plan)?, estimator, config)?)))
+    build::bottom_up(&plan, &mut |plan| {
+        Ok(limits::push_down(distinct::rewrite(python::extract(plan)?, estimator, config)?))
+    })
 }

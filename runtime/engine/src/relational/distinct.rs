@@ -1,6 +1,6 @@
 //! Numbers the distinct values of a column of bytes.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use arrow::array::{Array, BinaryArray};
 use foldhash::fast::RandomState;
@@ -60,8 +60,8 @@ impl Distinct {
 
 fn hash_of(hasher: &RandomState, value: &[u8]) -> u64 {
     let mut hasher = hasher.build_hasher();
-    std::hash::Hasher::write(&mut hasher, value);
-    std::hash::Hasher::finish(&hasher)
+    hasher.write(value);
+    hasher.finish()
 }
 
 /// Spares the call to `memcmp` for the usual lengths of a key.

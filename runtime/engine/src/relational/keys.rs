@@ -10,7 +10,8 @@ use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, BinaryArray, Re
 use arrow::array::{make_array, make_comparator};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::compute::{SortOptions, partition};
-use arrow::datatypes::*;
+use arrow::datatypes::{DECIMAL64_MAX_PRECISION, DataType, Date32Type, Decimal32Type, Decimal128Type, Float32Type};
+use arrow::datatypes::{Float64Type, Int8Type, Int16Type, Int32Type, IntervalUnit, IntervalYearMonthType};
 use arrow::row::{RowConverter, SortField};
 use firesteel_types::Result;
 

@@ -69,7 +69,9 @@ impl Index {
 
 /// An array is faster than hashing even if it is mostly empty, until filling it takes too long.
 fn most_direct_codes(rows: usize) -> usize {
-    (rows * 1024).clamp(1 << 12, 1 << 17).max((rows * 128).min(1 << 21)).max(rows * 6)
+    // For each cache that the array can fit: its codes, and how many of them one row is worth.
+    let caches = [(1 << 17, 1024), (1 << 21, 128), (usize::MAX, 6)];
+    caches.into_iter().map(|(codes, per_row)| codes.min(rows * per_row)).fold(1, usize::max)
 }
 
 impl Groups {

@@ -14,8 +14,9 @@ use crate::relational::keys::{Key, Order, equal_runs};
 use crate::relational::store::{BATCH_BYTES, Held, Store, bytes_of};
 use crate::rows::{BATCH_ROWS, Rows, rebatch};
 
-/// The most keys that are sampled from a batch.
+/// The most keys that are sampled from a batch, and about the most bytes that their rows may have.
 const SAMPLES: usize = 128;
+const SAMPLED_BYTES: usize = 128 << 10;
 
 /// An operator's whole input, and a sample of its keys.
 pub(super) struct Sampled<'a> {
@@ -98,17 +99,18 @@ impl<'a> Sampled<'a> {
 impl Sample {
     /// One key from each stretch of the batch, at a place that no pattern in the input follows.
     fn of(batch: &RecordBatch, order: &Order, seed: (usize, usize)) -> Result<Sample> {
-        let (rows, count) = (batch.num_rows(), batch.num_rows().min(SAMPLES));
+        let (rows, bytes) = (batch.num_rows(), bytes_of(batch));
+        let count = (SAMPLED_BYTES * rows / bytes.max(1)).clamp(1, SAMPLES).min(rows);
         let picked = UInt32Array::from_iter_values((0..count).map(|stretch| {
             let (start, end) = (rows * stretch / count, rows * (stretch + 1) / count);
             (start + FixedState::default().hash_one((seed, stretch)) as usize % (end - start)) as u32
         }));
-        let weight = (bytes_of(batch) + rows * ENTRY_BYTES) as f64 / count as f64;
+        let weight = (bytes + rows * ENTRY_BYTES) as f64 / count as f64;
         Ok(Sample { keys: take_arrays(&order.arrays(batch), &picked, None)?, weights: vec![weight; count] })
     }
 }
 
-/// [`Words::places`] of `keys` among `bounds`. Both have an array for each key of `order`, or for its first few.
+/// [`Words::places`] of `keys` among `bounds`. Both have an array for each key of `order`.
 pub(super) fn places(keys: &[ArrayRef], bounds: &[ArrayRef], order: &Order) -> Result<Vec<u32>> {
     let all = stacked([bounds, keys].into_iter())?;
     // A batch of the input has too few repeats for ranking them to pay.
@@ -118,7 +120,7 @@ pub(super) fn places(keys: &[ArrayRef], bounds: &[ArrayRef], order: &Order) -> R
 
 /// The columns of several lists of rows, one list below the other.
 fn stacked<'a>(lists: impl Iterator<Item = &'a [ArrayRef]> + Clone) -> Result<Vec<ArrayRef>> {
-    let width = lists.clone().map(<[_]>::len).min().unwrap_or(0);
+    let width = lists.clone().next().map_or(0, <[_]>::len);
     let column = |index: usize| concat(&lists.clone().map(|list| list[index].as_ref()).collect::<Vec<&dyn Array>>());
     Ok((0..width).map(column).collect::<Result<_, _>>()?)
 }

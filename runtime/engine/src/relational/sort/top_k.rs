@@ -1,6 +1,6 @@
 //! The first rows of a sort, without sorting the rest.
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::concat_batches;
 use firesteel_functions::Column;
@@ -12,7 +12,7 @@ use super::ranges::places;
 use crate::Query;
 use crate::gather::widen;
 use crate::relational::computed::Computed;
-use crate::relational::keys::Order;
+use crate::relational::keys::{Key, Order, integers};
 use crate::relational::{batches_of, first_columns, rows_at};
 use crate::rows::{Form, Rows, slices};
 
@@ -53,11 +53,11 @@ struct Best<'a> {
 impl Best<'_> {
     fn add(&mut self, mut batch: RecordBatch) -> Result<()> {
         if let Some(last) = &self.last {
-            // The first key alone mostly decides. A row that ties in it has place 1.
-            if last.len() > 1 {
-                batch = self.placed_before(&batch, &last[..1], 2)?;
+            // The first key alone mostly decides.
+            if let Some(close) = self.not_after_by_integer(&batch, &last[0]) {
+                batch = kept_rows(&batch, &close)?;
             }
-            batch = self.placed_before(&batch, last, 1)?;
+            batch = kept_rows(&batch, &self.before(&batch, last)?)?;
         }
         if batch.num_rows() > 0 {
             self.rows.push(Form::Plain.batch(self.columns, batch.columns().to_vec(), batch.num_rows())?);
@@ -68,12 +68,21 @@ impl Best<'_> {
         Ok(())
     }
 
-    fn placed_before(&self, batch: &RecordBatch, bound: &[ArrayRef], place: u32) -> Result<RecordBatch> {
-        let keys = self.order.0[..bound.len()].iter();
-        let keys = keys.map(|key| widen(batch.column(key.position), &self.columns[key.position].field.data_type));
-        let places = places(&keys.collect::<Result<Vec<_>>>()?, bound, self.order)?;
-        let kept = BooleanBuffer::collect_bool(places.len(), |row| places[row] < place);
-        rows_at(batch, &UInt32Array::from_iter_values(kept.set_indices_u32()))
+    /// True at least for the rows whose first key is not after `bound`, if that is an integer.
+    fn not_after_by_integer(&self, batch: &RecordBatch, bound: &ArrayRef) -> Option<BooleanBuffer> {
+        let Key { position, descending, nulls_first, .. } = self.order.0[0];
+        let bound = integers(bound).filter(|_| bound.logical_null_count() == 0)?[0];
+        let values = integers(batch.column(position))?;
+        let (least, greatest) = if descending { (bound, i64::MAX) } else { (i64::MIN, bound) };
+        let close = BooleanBuffer::collect_bool(values.len(), |row| (least <= values[row]) & (values[row] <= greatest));
+        let nulls = batch.column(position).logical_nulls().filter(|_| nulls_first);
+        Some(nulls.map_or(close.clone(), |nulls| &close | &!nulls.inner()))
+    }
+
+    fn before(&self, batch: &RecordBatch, bound: &[ArrayRef]) -> Result<BooleanBuffer> {
+        let plain = |key: &Key| widen(batch.column(key.position), &self.columns[key.position].field.data_type);
+        let places = places(&self.order.0.iter().map(plain).collect::<Result<Vec<_>>>()?, bound, self.order)?;
+        Ok(places.iter().map(|place| *place == 0).collect())
     }
 
     /// Leaves the first `count` rows, in order.
@@ -86,4 +95,8 @@ impl Best<'_> {
         self.rows = vec![best];
         Ok(())
     }
+}
+
+fn kept_rows(batch: &RecordBatch, kept: &BooleanBuffer) -> Result<RecordBatch> {
+    rows_at(batch, &UInt32Array::from_iter_values(kept.set_indices_u32()))
 }
