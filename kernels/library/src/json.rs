@@ -65,7 +65,12 @@ impl<'a> Reader<'a> {
         Reader { input, position: 0, token_start: 0, depth: 0, is_fresh: false, leniency }
     }
 
-    /// The offset after what has been read.
+    /// Reads on from `position`, as if inside an array or object.
+    pub fn resume(&mut self, position: usize) {
+        (self.position, self.depth) = (position.min(self.input.len()), 1);
+    }
+
+    /// The offset after what has been read. After an error, that of the byte at fault.
     pub fn position(&self) -> usize {
         self.position
     }
@@ -104,16 +109,38 @@ impl<'a> Reader<'a> {
         if !self.continues(b'}')? {
             return Ok(None);
         }
-        let key = match self.peek() {
-            Some(quote @ b'"') => self.string(quote)?,
-            Some(quote @ b'\'') if self.leniency.single_quotes => self.string(quote)?,
+        let key = self.key()?;
+        self.expect(b':').map(|()| Some(key))
+    }
+
+    /// A key alone, without what separates it from others or from its value.
+    #[inline(always)]
+    pub fn key(&mut self) -> Result<Text<'a>, Malformed> {
+        match self.peek() {
+            Some(quote @ b'"') => self.string(quote),
+            Some(quote @ b'\'') if self.leniency.single_quotes => self.string(quote),
             _ if self.leniency.unquoted_keys => {
                 let raw = self.take_while(|byte| is_word_byte(byte) || b"@#*+-".contains(&byte));
-                Some(Text { raw, has_escapes: false }).filter(|_| !raw.is_empty()).ok_or(Malformed)?
+                Some(Text { raw, has_escapes: false }).filter(|_| !raw.is_empty()).ok_or(Malformed)
             }
-            _ => return Err(Malformed),
+            _ => Err(Malformed),
+        }
+    }
+
+    /// Passes the next key if it is spelled exactly as `label`, like `"name":`. It spares [`Reader::next_key`].
+    #[inline(always)]
+    pub fn eat_key(&mut self, label: &[u8]) -> bool {
+        let gap = match (self.is_fresh, &self.input[self.position..]) {
+            (true, _) => 0,
+            (false, [b',', b' ', ..]) => 2,
+            (false, [b',', ..]) => 1,
+            _ => return false,
         };
-        self.expect(b':').map(|()| Some(key))
+        let is_next = self.input[self.position + gap..].starts_with(label);
+        if is_next {
+            (self.position, self.is_fresh) = (self.position + gap + label.len(), false);
+        }
+        is_next
     }
 
     /// None once the array has closed.
@@ -162,9 +189,9 @@ impl<'a> Reader<'a> {
         (self.peek() == Some(byte)).then(|| self.position += 1).ok_or(Malformed)
     }
 
-    /// Passes blanks and comments.
+    /// The next byte after blanks and comments.
     #[inline(always)]
-    fn peek(&mut self) -> Option<u8> {
+    pub fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.input.get(self.position)? {
                 b' ' | b'\t' | b'\n' | b'\r' => self.position += 1,
@@ -209,7 +236,9 @@ impl<'a> Reader<'a> {
         self.eat(b"-");
         match self.digits() {
             Err(Malformed) => return self.word(),
-            Ok([b'0', _, ..]) if !self.leniency.leading_zeros => return Err(Malformed),
+            Ok([b'0', rest @ ..]) if !rest.is_empty() && !self.leniency.leading_zeros => {
+                return self.fail_at(self.position - rest.len() - 1);
+            }
             Ok(_) => {}
         }
         let whole_end = self.position;
@@ -255,22 +284,39 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn string(&mut self, quote: u8) -> Result<Text<'a>, Malformed> {
-        let (start, mut has_escapes) = (self.position + 1, false);
+        self.position += 1;
+        self.rest_of_string(quote)
+    }
+
+    /// Reads from within a string through its closing `quote`.
+    #[inline(always)]
+    pub fn rest_of_string(&mut self, quote: u8) -> Result<Text<'a>, Malformed> {
+        let (start, mut has_escapes) = (self.position, false);
         let mut end = start;
         loop {
             end += plain_length(&self.input[end..], quote);
             end += match self.input[end..] {
                 [byte, ..] if byte == quote => break,
-                [b'\\', b'u', ref rest @ ..] => hexadecimal(rest).map(|_| 6).ok_or(Malformed)?,
+                [b'\\', b'u', ref rest @ ..] if hexadecimal(rest).is_some() => 6,
+                [b'\\', b'u', ref rest @ ..] => {
+                    return self.fail_at(end + 2 + rest.iter().take_while(|byte| byte.is_ascii_hexdigit()).count());
+                }
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
                 [b'\\', byte, ..] if self.leniency.any_escape || (byte == b'\'' && self.leniency.single_quotes) => 2,
                 [..b' ', ..] if self.leniency.raw_controls => 1,
-                _ => return Err(Malformed),
+                [b'\\', ..] => return self.fail_at(end + 1),
+                _ => return self.fail_at(end),
             };
             has_escapes = true;
         }
         self.position = end + 1;
         Ok(Text { raw: &self.input[start..end], has_escapes })
+    }
+
+    #[cold]
+    fn fail_at<T>(&mut self, position: usize) -> Result<T, Malformed> {
+        self.position = position;
+        Err(Malformed)
     }
 }
 
@@ -281,14 +327,16 @@ impl<'a> Text<'a> {
         (!self.has_escapes).then_some(self.raw)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self) -> Cow<'a, [u8]> {
-        if !self.has_escapes {
-            return Cow::Borrowed(self.raw);
-        }
+        if self.has_escapes { Cow::Owned(self.decoded()) } else { Cow::Borrowed(self.raw) }
+    }
+
+    #[inline(never)]
+    fn decoded(self) -> Vec<u8> {
         let mut decoded = Vec::with_capacity(self.raw.len());
         self.write(&mut decoded);
-        Cow::Owned(decoded)
+        decoded
     }
 
     /// Writes the decoded text. A lone surrogate becomes `?`, as in Java.
@@ -336,16 +384,27 @@ pub fn write_string(mut text: &[u8], out: &mut Vec<u8>) {
 #[inline(always)]
 fn plain_length(text: &[u8], quote: u8) -> usize {
     const ONES: u64 = u64::MAX / 255;
-    let (words, tail) = text.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
+    let marks = |word: u64| {
         // A borrow can only mark bytes after the first true one.
         let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word;
         let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        let marks = (below(word, b' ') | equal(quote) | equal(b'\\')) & (ONES << 7);
+        (below(word, b' ') | equal(quote) | equal(b'\\')) & (ONES << 7)
+    };
+    let (words, tail) = text.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let marks = marks(u64::from_le_bytes(*word));
         if marks != 0 {
             return index * 8 + marks.trailing_zeros() as usize / 8;
         }
+    }
+    // A loop over the last few bytes would end at a place that cannot be predicted.
+    let last = match (text.last_chunk::<8>(), text.first_chunk::<4>().zip(text.last_chunk::<4>())) {
+        (Some(last), _) => u64::from_le_bytes(*last),
+        (_, Some((first, last))) => u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << 32,
+        _ => 0,
+    };
+    if marks(last) == 0 {
+        return text.len();
     }
     words.len() * 8 + tail.iter().take_while(|byte| **byte >= b' ' && **byte != quote && **byte != b'\\').count()
 }

@@ -148,12 +148,19 @@ pub fn write_int(value: i64, out: &mut Vec<u8>) {
 }
 
 /// At least `width` digits.
-#[inline]
+#[inline(always)]
 pub fn write_padded(value: u64, width: usize, out: &mut Vec<u8>) {
-    if value >= EIGHT_DIGITS || width > 8 {
-        write_padded(value / EIGHT_DIGITS, width.saturating_sub(8), out);
-        return write_padded(value % EIGHT_DIGITS, 8, out);
-    }
+    if value < EIGHT_DIGITS && width <= 8 { write_short(value, width, out) } else { write_long(value, width, out) }
+}
+
+fn write_long(value: u64, width: usize, out: &mut Vec<u8>) {
+    write_padded(value / EIGHT_DIGITS, width.saturating_sub(8), out);
+    write_short(value % EIGHT_DIGITS, 8, out);
+}
+
+/// At most eight digits.
+#[inline(always)]
+fn write_short(value: u64, width: usize, out: &mut Vec<u8>) {
     // Three halvings put a digit in each byte, the first in the lowest. Each product is an exact division.
     let fours = (value / 10_000) | (value % 10_000) << 32;
     let hundreds = (fours * 10_486) >> 20 & 0x7F_0000_007F;
@@ -198,11 +205,11 @@ pub struct Digits {
 impl Digits {
     /// The fewest that do.
     pub fn of_double(value: f64) -> Digits {
-        Digits::read(ryu::Buffer::new().format_finite(value.abs()))
+        Digits::read(zmij::Buffer::new().format_finite(value.abs()))
     }
 
     fn of_float(value: f32) -> Digits {
-        Digits::read(ryu::Buffer::new().format_finite(value.abs()))
+        Digits::read(zmij::Buffer::new().format_finite(value.abs()))
     }
 
     fn read(text: &str) -> Digits {
@@ -243,8 +250,8 @@ impl Digits {
 /// As Java 17's `Double.toString`.
 pub fn write_java_double(value: f64, out: &mut Vec<u8>) {
     if (1e-3..1e7).contains(&value.abs()) {
-        // Here neither Java nor ryu uses an exponent, and they agree.
-        return out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
+        // Here neither Java nor zmij uses an exponent, and they agree.
+        return out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     }
     write_java(value, || Digits::of_java_double(value), out);
 }
@@ -293,6 +300,10 @@ pub fn parse_java_float(text: &[u8]) -> Option<f32> {
 
 /// Takes off the blanks and the type suffix that Java allows, and refuses the words that only Rust does.
 fn java_float_text(text: &[u8]) -> Option<&str> {
+    if text.last().is_some_and(u8::is_ascii_digit) && text[0] > b' ' && text.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Some(unsafe { std::str::from_utf8_unchecked(text) });
+    }
     let text = std::str::from_utf8(text).ok()?.trim_matches(|character| character <= ' ');
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     match unsigned.bytes().next()? {

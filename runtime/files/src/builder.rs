@@ -198,8 +198,13 @@ impl Sink for Builder {
     }
 
     #[inline(always)]
+    fn has_field(&self, position: usize) -> bool {
+        self.children[position].len > self.len
+    }
+
+    #[inline(always)]
     fn field(&mut self, position: usize) -> &mut Builder {
-        if self.children[position].len > self.len {
+        if self.has_field(position) {
             self.abandon_field(position);
         }
         &mut self.children[position]

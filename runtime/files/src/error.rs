@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use firesteel_types::{Config, Error, ErrorClass, Options, Result};
 use parking_lot::Mutex;
 
-const FAILED_READ: &str = "FAILED_READ_FILE.NO_HINT";
+pub const FAILED_READ: &str = "FAILED_READ_FILE.NO_HINT";
 pub const NO_FOOTER: &str = "FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER";
 pub const FILE_IS_GONE: &str = "FAILED_READ_FILE.FILE_NOT_EXIST";
 

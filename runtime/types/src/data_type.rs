@@ -158,6 +158,7 @@ impl DataType {
         DataType::Map { key: Arc::new(key), value: Arc::new(value), value_contains_null }
     }
 
+    #[inline]
     pub fn is_integral(&self) -> bool {
         matches!(self, DataType::Byte | DataType::Short | DataType::Integer | DataType::Long)
     }
@@ -166,6 +167,7 @@ impl DataType {
         matches!(self, DataType::Float | DataType::Double)
     }
 
+    #[inline]
     pub fn is_numeric(&self) -> bool {
         self.is_integral() || self.is_floating() || matches!(self, DataType::Decimal { .. })
     }

@@ -23,9 +23,9 @@ def put(path, content):
 
 def tangled(tmp, seed):
     rng = random.Random(seed)
-    texts = ["".join(rng.choices('"""\\\\,, ab', k=rng.randint(1, 8))) for _ in range(160)]
-    # After a stray quote and a backslash, Spark's parser drops characters, which firesteel does not imitate.
-    return put(tmp / "a.csv", "".join(f"{n},{text}\n" for n, text in enumerate(texts) if '"\\' not in text))
+    texts = ["".join(rng.choices('"""\\\\,, ab', k=rng.randint(1, 10))) for _ in range(200)]
+    texts = [f'"{text}' if n % 2 else text for n, text in enumerate(texts)]
+    return put(tmp / "a.csv", "".join(f"{n},{text}\n" for n, text in enumerate(texts)))
 
 
 def written(spark, tmp, frame, **options):
@@ -66,6 +66,18 @@ def case_tangled_quotes_escaped_by_doubling(spark, tmp):
 
 def case_tangled_quotes_trimmed(spark, tmp):
     return spark.read.csv(tangled(tmp, 3), FIELDS, ignoreLeadingWhiteSpace=True, ignoreTrailingWhiteSpace=True)
+
+
+def case_tangled_quotes_to_the_closing_quote(spark, tmp):
+    return spark.read.csv(tangled(tmp, 4), FIELDS, unescapedQuoteHandling="STOP_AT_CLOSING_QUOTE")
+
+
+def case_tangled_quotes_skipped(spark, tmp):
+    return spark.read.csv(tangled(tmp, 5), FIELDS, unescapedQuoteHandling="SKIP_VALUE")
+
+
+def case_tangled_quotes_without_an_escape(spark, tmp):
+    return spark.read.csv(tangled(tmp, 6), FIELDS, escape="")
 
 
 def case_stray_quote_handling(spark, tmp):
@@ -244,3 +256,23 @@ def case_written_types(spark, tmp):
 def case_written_with_formats(spark, tmp):
     frame = spark.sql("SELECT DATE'2024-01-02' AS day, TIMESTAMP'2024-01-02 03:04:05' AS at, 1.5D AS x")
     return written(spark, tmp, frame, dateFormat="MMM d, yyyy", timestampFormat="HH:mm", timeZone="Asia/Tokyo", sep=".")
+
+
+def case_written_with_one_name_twice(spark, tmp):
+    return written(spark, tmp, spark.sql("SELECT 1 AS a, 2 AS a"), header=True)
+
+
+def case_written_void_raises(spark, tmp):
+    return written(spark, tmp, spark.sql("SELECT 1 AS a, NULL AS b"))
+
+
+def case_written_without_an_escape(spark, tmp):
+    return written(spark, tmp, awkward_texts(spark), escape="")
+
+
+def case_too_many_columns_raises(spark, tmp):
+    return spark.read.csv(put(tmp / "a.csv", "1,2,3\n"), maxColumns=2)
+
+
+def case_too_long_a_value_raises(spark, tmp):
+    return spark.read.csv(put(tmp / "a.csv", "1,long\n"), "a int, b string", maxCharsPerColumn=2)

@@ -193,3 +193,17 @@ def case_text_written(spark, tmp):
 
 def case_text_of_numbers_raises(spark, tmp):
     return written(spark, tmp, spark.range(1), "text")
+
+
+def case_a_repeated_key_that_does_not_fit(spark, tmp):
+    lines = '{"a": 1, "a": "bad", "s": {"x": 1}, "s": [2]}\n{"a": "bad", "a": 2, "s": {"x": 1}, "s": {"x": "bad"}}'
+    return spark.read.json(put(tmp / "a.json", lines), "a int, s struct<x: int>")
+
+
+def case_unsigned_bytes(spark, tmp):
+    return spark.read.json(put(tmp / "a.json", '{"a": 200, "b": 256, "c": -129}'), "a byte, b byte, c byte")
+
+
+def case_a_field_named_like_the_corrupt_record(spark, tmp):
+    path = put(tmp / "a.json", '{"a": 1, "_corrupt_record": "mine"}')
+    return spark.read.json(path, "a int, _corrupt_record string")

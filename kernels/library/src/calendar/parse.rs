@@ -37,6 +37,10 @@ impl Parsed {
 /// `[+-]yyyy*[-[m]m[-[d]d[( |T)time]]]` or `[T]time`, where a time is `[h]h[:[m]m[:[s]s[.digits][zone]]]`.
 pub fn timestamp(text: &[u8]) -> Option<Parsed> {
     let mut cursor = Cursor(trim(text));
+    if let Some((date, clock)) = cursor.full_date_and_time() {
+        let nanos_of_day = cursor.nanos_of_day(clock)?;
+        return Some(Parsed { days: Some(date.checked_days()?), nanos_of_day, zone: cursor.zone()? });
+    }
     let is_time = cursor.eat(b'T') || cursor.0.iter().find(|byte| !byte.is_ascii_digit()) == Some(&b':');
     let mut days = None;
     if !is_time {
@@ -48,12 +52,8 @@ pub fn timestamp(text: &[u8]) -> Option<Parsed> {
         (is_complete && (cursor.eat(b' ') || cursor.eat(b'T'))).then_some(())?;
     }
     let (nanos_of_day, has_seconds) = cursor.time()?;
-    let zone = match cursor.0 {
-        [] => None,
-        rest if has_seconds => Some(Zone::parse(std::str::from_utf8(trim(rest)).ok()?)?),
-        _ => return None,
-    };
-    Some(Parsed { days, nanos_of_day, zone })
+    (has_seconds || cursor.0.is_empty()).then_some(())?;
+    Some(Parsed { days, nanos_of_day, zone: cursor.zone()? })
 }
 
 /// Nanoseconds since midnight from `[T][h]h:[m]m[:[s]s[.digits]][ AM| PM]`.
@@ -127,9 +127,42 @@ impl Cursor<'_> {
             parts[count] = self.number(1, 2)?;
             count += 1;
         }
-        let nanos = if count == 3 && self.eat(b'.') { self.take_nanos(self.digits_ahead()) } else { 0 };
         let [hour, minute, second] = parts;
-        let micros = Clock { hour, minute, second, microsecond: 0 }.to_micros(());
-        (hour < 24 && minute < 60 && second < 60).then_some((micros * 1000 + nanos, count == 3))
+        (count == 3 || !self.0.starts_with(b".")).then_some(())?;
+        Some((self.nanos_of_day(Clock { hour, minute, second, microsecond: 0 })?, count == 3))
+    }
+
+    /// Takes `yyyy-MM-dd HH:mm:ss` with every digit there, the form of nearly all timestamps, in one step.
+    #[inline(always)]
+    fn full_date_and_time(&mut self) -> Option<(Civil, Clock)> {
+        let (text, rest) = self.0.split_first_chunk::<19>()?;
+        let fits = |(found, wanted): (&u8, &u8)| match wanted {
+            b'0' => found.is_ascii_digit(),
+            b' ' => matches!(found, b' ' | b'T'),
+            _ => found == wanted,
+        };
+        let has_form = text.iter().zip(b"0000-00-00 00:00:00").fold(true, |all, pair| all & fits(pair));
+        (has_form && !rest.first().is_some_and(u8::is_ascii_digit)).then_some(())?;
+        self.0 = rest;
+        let pair = |at: usize| i64::from(text[at] - b'0') * 10 + i64::from(text[at + 1] - b'0');
+        let date = Civil { year: pair(0) * 100 + pair(2), month: pair(5), day: pair(8) };
+        Some((date, Clock { hour: pair(11), minute: pair(14), second: pair(17), microsecond: 0 }))
+    }
+
+    /// Takes any fraction that follows the seconds of `clock`.
+    #[inline(always)]
+    fn nanos_of_day(&mut self, clock: Clock) -> Option<i64> {
+        let nanos = if self.eat(b'.') { self.take_nanos(self.digits_ahead()) } else { 0 };
+        (clock.hour < 24 && clock.minute < 60 && clock.second < 60).then(|| clock.to_micros(()) * 1000 + nanos)
+    }
+
+    /// What is left of the text, which must be a zone or nothing.
+    #[inline(always)]
+    fn zone(&self) -> Option<Option<Zone>> {
+        match self.0 {
+            [] => Some(None),
+            b"Z" | b"+00:00" | b"+0000" => Some(Some(Zone::utc())),
+            rest => Zone::parse(std::str::from_utf8(trim(rest)).ok()?).map(Some),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_functions::records::csv::{Dialect, FieldParser, FieldPrinter, Splitter, StrayQuote};
 use firesteel_functions::records::{Policy, Scalar, Sink, excerpt, holds};
-use firesteel_types::{Config, DataType, Error, Field, Fields, Options, Result};
+use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Options, Result};
 use foldhash::HashMap;
 
 use super::input::{Chunks, Framing};
@@ -13,7 +13,7 @@ use super::output::{LineWriter, RowPrinter};
 use super::rows::RowSink;
 use super::{LineReader, survey};
 use crate::cells::Cells;
-use crate::error::{Tolerance, damaged, in_file, warn};
+use crate::error::{FAILED_READ, Tolerance, damaged, in_file, warn};
 use crate::format::{FileWriter, Format, Piece, RowStream, Rows, Wanted};
 use crate::listing::DataFile;
 use crate::names::Names;
@@ -82,7 +82,7 @@ impl Format for Csv {
     }
 
     fn holds(&self, data_type: &DataType) -> bool {
-        holds(data_type) && !data_type.is_nested()
+        holds(data_type) && !data_type.is_nested() && *data_type != DataType::Null
     }
 
     fn pieces(&self, file: &Arc<DataFile>) -> Result<Vec<Arc<dyn Piece>>> {
@@ -337,16 +337,17 @@ impl CsvRows {
     fn examine(&mut self, at: usize) -> Result<()> {
         let CsvReader { dialect, parser, max_columns, max_characters, .. } = &*self.reader;
         let Records { chunks, splitter, .. } = &self.records;
-        let refusal =
-            |cause: &str| Err::<(), Error>(damaged(format_args!("Line {} has {cause}.", chunks.line_number(at))));
+        let refusal = |condition: &str, cause: &str| {
+            Err(Error::new(ErrorClass::Spark, condition, format!("Line {} has {cause}.", chunks.line_number(at))))
+        };
         let is_too_long =
             |text| max_characters.is_some_and(|most| String::from_utf8_lossy(text).chars().count() > most);
         if splitter.tokens.len() > *max_columns {
-            return refusal("more fields than the option maxColumns allows");
+            return refusal("MALFORMED_CSV_RECORD", "more fields than the option maxColumns allows");
         } else if self.records.fields(parser).flatten().any(is_too_long) {
-            return refusal("a longer value than the option maxCharsPerColumn allows");
+            return refusal(FAILED_READ, "a longer value than the option maxCharsPerColumn allows");
         } else if splitter.oddities.stray && dialect.stray_quote == StrayQuote::RaiseError {
-            return refusal("a quote that is not escaped");
+            return refusal(FAILED_READ, "a quote that is not escaped");
         }
         let advice = match splitter.oddities {
             oddities if oddities.doubled => "doubles its quotes. To read them as one, set the option escape to '\"'",

@@ -109,9 +109,13 @@ impl JsonReader {
                 }
                 Outcome::Failed(flaw) => Some(flaw),
             };
-            suggest_multi_line(chunks, &chunks.text.as_bytes()[record.clone()]);
+            let text = &chunks.text.as_bytes()[record.clone()];
+            suggest_multi_line(chunks, text);
             sink.rows.truncate(first_row);
-            sink.rows.end_struct(0);
+            if flaw.is_none() || !self.parser.salvage_rows(text, layout, &mut sink.rows) {
+                sink.rows.truncate(first_row);
+                sink.rows.end_struct(0);
+            }
             reject(chunks, record, first_row, flaw, sink)?;
         }
         sink.finish()
@@ -153,8 +157,9 @@ impl LineReader for JsonReader {
         let mut sink = RowSink::new(wanted, &self.policy)?;
         // A bad value in a field that is not read must still be found, where that changes what a query sees.
         let prunes = self.policy.mode == Mode::Permissive && sink.corrupt.is_none();
-        let members = wanted.columns.iter().map(|(position, leaves)| {
-            member(&wanted.fields[*position], Some(if prunes { leaves } else { &Leaves::All }))
+        let members = wanted.columns.iter().enumerate().map(|(slot, (position, leaves))| {
+            let leaves = if prunes { leaves } else { &Leaves::All };
+            member(&wanted.fields[*position], (Some(slot) != sink.corrupt).then_some(leaves))
         });
         let layout = Layout::of_fields(members.collect::<Result<_>>()?);
         let mut next = move || chunks.next_chunk()?.then(|| self.read_chunk(&chunks, &layout, &mut sink)).transpose();

@@ -70,7 +70,11 @@ fn from_json(site: &Site, args: &[Value]) -> Result<Value> {
                 Ok(value.unwrap_or(Datum::Null))
             }
             Outcome::Partial(flaw) => fallback.apply(value, text, || flaw.describe(text, 0)),
-            Outcome::Failed(flaw) => fallback.apply(None, text, || flaw.describe(text, 0)),
+            Outcome::Failed(flaw) => {
+                let mut sink = Datums::default();
+                let salvaged = parser.salvage_value(text, &layout, &mut sink).then(|| sink.values.pop());
+                fallback.apply(salvaged.flatten(), text, || flaw.describe(text, 0))
+            }
         }
     }))
 }

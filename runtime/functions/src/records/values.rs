@@ -22,6 +22,8 @@ pub enum Scalar<'a> {
 /// Takes values of one type, one after another.
 pub trait Sink {
     fn push(&mut self, value: Scalar);
+    /// Whether the next struct's field has a value.
+    fn has_field(&self, position: usize) -> bool;
     /// Where the next struct's field goes. A value that it already has is dropped.
     fn field(&mut self, position: usize) -> &mut Self;
     /// Drops whatever part of a value the next struct's field has.
@@ -129,6 +131,10 @@ impl Sink for Datums {
         self.values.push(value.to_datum());
     }
 
+    fn has_field(&self, position: usize) -> bool {
+        self.inner.get(position).is_some_and(|field| !field.values.is_empty())
+    }
+
     fn field(&mut self, position: usize) -> &mut Datums {
         let field = self.inner(position);
         field.values.clear();
@@ -152,4 +158,29 @@ impl Sink for Datums {
         let elements = std::mem::take(&mut self.inner(0).values);
         self.values.push(Datum::List(elements));
     }
+}
+
+/// A sink that keeps nothing.
+pub struct Discard;
+
+impl Sink for Discard {
+    fn push(&mut self, _value: Scalar) {}
+
+    fn has_field(&self, _position: usize) -> bool {
+        false
+    }
+
+    fn field(&mut self, _position: usize) -> &mut Discard {
+        self
+    }
+
+    fn abandon_field(&mut self, _position: usize) {}
+
+    fn end_struct(&mut self, _width: usize) {}
+
+    fn elements(&mut self) -> &mut Discard {
+        self
+    }
+
+    fn end_list(&mut self) {}
 }

@@ -35,6 +35,10 @@ impl<'a> Moment<'a> {
                 (Item::Literal(text), _) => text.bytes().for_each(|byte| out.push(byte)),
                 (Item::Number { field, least, .. }, _) => {
                     let value = self.get(*field);
+                    if *least == 2 && (0..100).contains(&value) {
+                        out.extend_from_slice(&[b'0' + value as u8 / 10, b'0' + value as u8 % 10]);
+                        continue;
+                    }
                     if value < 0 || (*least >= 4 && value >= 10_i64.pow(*least as u32)) {
                         out.push(if value < 0 { b'-' } else { b'+' });
                     }
@@ -60,6 +64,7 @@ impl<'a> Moment<'a> {
         }
     }
 
+    #[inline(always)]
     fn get(&self, field: Field) -> i64 {
         let (date, clock) = (self.date, self.clock);
         match field {

@@ -155,7 +155,7 @@ impl FieldPrinter {
         out.push(self.quote);
         for &byte in text {
             match (byte, line_end) {
-                _ if byte == self.quote => out.extend(escape.iter().chain([&byte])),
+                _ if byte == self.quote => out.extend([escape.unwrap_or(0), byte]),
                 _ if Some(byte) == *escape => out.extend([escape_of_escape.unwrap_or(byte), byte]),
                 (b'\n', Some(end)) if end == "\r\n" && out.last() != Some(&b'\r') => out.extend(b"\r\n"),
                 _ => out.push(byte),

@@ -1,5 +1,6 @@
 //! JSON records as Spark reads, infers and writes them.
 
+mod base64;
 mod infer;
 mod read;
 mod write;

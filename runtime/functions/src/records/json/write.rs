@@ -15,6 +15,7 @@ pub struct Printer {
 
 struct Node {
     data_type: DataType,
+    is_integral: bool,
     /// For a struct's field, like `"name":`.
     label: Vec<u8>,
     /// The same with padding, if it fits: a block of fixed size is copied without a call.
@@ -36,12 +37,18 @@ impl Node {
             DataType::Map { key, value, .. } => vec![Node::new(key, "")?, Node::new(value, "")?],
             _ => Vec::new(),
         };
-        let mut label = Vec::new();
-        write_string(name.as_bytes(), &mut label);
-        label.push(b':');
+        let label = label(name);
         let short_label = (label.len() <= 16).then(|| std::array::from_fn(|at| label.get(at).copied().unwrap_or(0)));
-        Ok(Node { data_type: data_type.clone(), label, short_label, inner })
+        Ok(Node { data_type: data_type.clone(), is_integral: data_type.is_integral(), label, short_label, inner })
     }
+}
+
+/// A key as it is written, like `"name":`.
+pub fn label(name: &str) -> Vec<u8> {
+    let mut label = Vec::new();
+    write_string(name.as_bytes(), &mut label);
+    label.push(b':');
+    label
 }
 
 impl Printer {
@@ -73,9 +80,7 @@ impl Printer {
             Some(Scalar::Null) => out.extend_from_slice(b"null"),
             Some(Scalar::Bytes(text)) if matches!(data_type, DataType::String) => write_string(text, out),
             Some(Scalar::Bytes(bytes)) => write_string(STANDARD.encode(bytes).as_bytes(), out),
-            Some(Scalar::Int(time)) if !data_type.is_integral() => {
-                quoted(out, |out| self.times.write(time, data_type, out))
-            }
+            Some(Scalar::Int(time)) if !node.is_integral => quoted(out, |out| self.times.write(time, data_type, out)),
             Some(number) => write_number(number, data_type, out),
         }
     }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 
-use super::{Dialect, FieldParser, StrayQuote};
+use super::{Dialect, FieldParser};
+
+mod tangled;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
@@ -171,84 +173,24 @@ impl Splitter {
     }
 
     /// Reads a field from after its opening quote, with `limit` as the furthest place for the closing one.
-    fn quoted(&mut self, text: &[u8], mut at: usize, limit: usize) -> usize {
-        let quote = text[at - 1];
-        let escape = self.dialect.escape.unwrap_or(quote);
-        let escapes_escape = self.dialect.escape_of_escape.unwrap_or(escape);
-        let next_special =
-            |at| memchr::memchr3(quote, escape, escapes_escape, &text[at..limit]).map_or(limit, |n| at + n);
-        let first = next_special(at);
+    fn quoted(&mut self, text: &[u8], at: usize, limit: usize) -> usize {
+        let (quote, first) = (text[at - 1], self.next_special(text, at..limit));
         let has_return = self.dialect.spans_lines && text[at..first].contains(&b'\r');
-        if first < limit && text[first] == quote && self.ends_field(text, first + 1) && !has_return {
+        // Without an escape, Spark reads `""` at the end of a line as one quote.
+        let ends_oddly = self.dialect.escape.is_none() && at + 1 == limit;
+        if first < limit && text[first] == quote && self.ends_field(text, first + 1) && !has_return && !ends_oddly {
             self.push(at..first, Form::Quoted);
             return first + 1;
         }
-        let start = self.rewritten.len();
-        if at == limit {
-            // A quote with nothing after it stands for itself.
-            self.rewritten.push(quote);
-        }
-        let end = loop {
-            let special = next_special(at);
-            self.rewrite(&text[at..special]);
-            at = special + 1;
-            let (kept, skipped) = match text[special..limit] {
-                [] | [_] if text[special..limit] != [quote] => {
-                    self.oddities.unclosed = true;
-                    break limit;
-                }
-                [first, second, ..] if (first, second) == (escape, quote) => (quote, 1),
-                [first, second, ..] if (first, second) == (escapes_escape, escape) => (escape, 1),
-                [first, second, ..] if (first, second) == (quote, quote) => {
-                    self.oddities.doubled = true;
-                    (quote, 0)
-                }
-                [first, ..] if first != quote => (first, 0),
-                _ => match self.after_quote(text, at, start) {
-                    Some(end) => break end,
-                    None => (quote, 0),
-                },
-            };
-            self.rewritten.push(kept);
-            at += skipped;
-        };
-        let is_skipped = self.oddities.stray && self.dialect.stray_quote == StrayQuote::SkipValue;
-        self.push(
-            start..self.rewritten.len(),
-            if is_skipped && start == self.rewritten.len() { Form::Bare } else { Form::Rewritten },
-        );
-        end
+        self.tangled(text, at, limit)
     }
 
-    /// The end of the field, if the quote before `at` ends it or makes it run to the next delimiter.
-    fn after_quote(&mut self, text: &[u8], at: usize, start: usize) -> Option<usize> {
-        let after_blanks = self.skip_blanks(text, at);
-        if self.ends_field(text, after_blanks) {
-            return Some(after_blanks);
-        }
-        self.oddities.stray = true;
-        let end = (self.dialect.stray_quote != StrayQuote::StopAtClosingQuote).then(|| self.field_end(text, at))?;
-        match self.dialect.stray_quote {
-            StrayQuote::SkipValue => self.rewritten.truncate(start),
-            _ => {
-                self.rewritten.insert(start, text[at - 1]);
-                let rest = self.trimmed(&text[at - 1..end]);
-                self.rewritten.extend_from_slice(rest);
-            }
-        }
-        Some(end)
-    }
-
-    /// Inside quotes, Windows' line ends become plain ones.
-    fn rewrite(&mut self, text: &[u8]) {
-        let mut from = 0;
-        if self.dialect.line_end.is_none() {
-            for found in memchr::memchr_iter(b'\r', text).filter(|&found| text.get(found + 1) == Some(&b'\n')) {
-                self.rewritten.extend_from_slice(&text[from..found]);
-                from = found + 1;
-            }
-        }
-        self.rewritten.extend_from_slice(&text[from..]);
+    /// The first quote or escape within `range`, or its end.
+    fn next_special(&self, text: &[u8], range: Range<usize>) -> usize {
+        let quote = self.dialect.quote.unwrap_or_default();
+        let [escape, escape_of_escape] =
+            [self.dialect.escape, self.dialect.escape_of_escape].map(|it| it.unwrap_or(quote));
+        memchr::memchr3(quote, escape, escape_of_escape, &text[range.clone()]).map_or(range.end, |at| range.start + at)
     }
 }
 

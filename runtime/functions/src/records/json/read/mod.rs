@@ -1,16 +1,18 @@
 //! Reads JSON as a given type. A value that does not fit makes its field NULL, and the rest of the record is kept.
 
+mod events;
+mod salvage;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use firesteel_library::json::{Leniency, Malformed, Reader, Token};
 use firesteel_types::{Config, DataType, Error, Field, Options, Result};
 use foldhash::HashMap;
 
-use super::write::copy_compactly;
-use crate::records::values::integer;
+use super::base64;
+use super::write::{copy_compactly, label};
+use crate::records::values::{Discard, integer};
 use crate::records::{Scalar, Sink, TimeFormats, excerpt};
 
 pub struct Parser {
@@ -31,6 +33,8 @@ pub enum Layout {
 pub struct Members {
     /// A field without a layout stays NULL.
     fields: Vec<(Field, Option<Layout>)>,
+    /// For each field, like `"name":`.
+    labels: Vec<Vec<u8>>,
     positions: HashMap<Box<[u8]>, usize>,
     /// For the start of an object and then for each field, the field that last came next. Records mostly agree.
     successors: Vec<AtomicUsize>,
@@ -41,7 +45,7 @@ pub enum Outcome {
     Sound,
     /// Its values were pushed, with NULL for some.
     Partial(Flaw),
-    /// The sink may hold parts of it.
+    /// The sink may hold parts of it. Once it is rid of them, the record may still be salvaged.
     Failed(Flaw),
 }
 
@@ -74,21 +78,25 @@ impl Layout {
         let positions =
             fields.iter().enumerate().map(|(position, (field, _))| (field.name.as_bytes().into(), position));
         let successors = (0..=fields.len()).map(AtomicUsize::new).collect();
-        Layout::Struct(Members { positions: positions.collect(), successors, fields })
+        let labels = fields.iter().map(|(field, _)| label(&field.name)).collect();
+        Layout::Struct(Members { labels, positions: positions.collect(), successors, fields })
     }
 }
 
 impl Members {
+    /// Reads the key that follows the field before `after`. None at the end, and `Some(None)` for an unknown key.
     #[inline(always)]
-    fn find(&self, key: &[u8], after: usize) -> Option<usize> {
+    fn next(&self, reader: &mut Reader, after: usize) -> Result<Option<Option<usize>>, Malformed> {
         let guess = self.successors[after].load(Ordering::Relaxed);
-        let is_named = |name: &[u8]| name.len() == key.len() && name.iter().zip(key).all(|(a, b)| a == b);
-        if self.fields.get(guess).is_some_and(|(field, _)| is_named(field.name.as_bytes())) {
-            return Some(guess);
+        if self.labels.get(guess).is_some_and(|label| reader.eat_key(label)) {
+            return Ok(Some(Some(guess)));
         }
-        let found = *self.positions.get(key)?;
-        self.successors[after].store(found, Ordering::Relaxed);
-        Some(found)
+        let Some(key) = reader.next_key()? else { return Ok(None) };
+        let found = self.positions.get(&*key.bytes()).copied();
+        if let Some(found) = found.filter(|found| *found != guess) {
+            self.successors[after].store(found, Ordering::Relaxed);
+        }
+        Ok(Some(found))
     }
 }
 
@@ -190,8 +198,7 @@ impl<'a> Pass<'a, '_> {
 
     fn read_struct(&mut self, members: &Members, sink: &mut impl Sink) -> Result<(), Malformed> {
         let mut after = 0;
-        while let Some(key) = self.reader.next_key()? {
-            let found = members.find(&key.bytes(), after);
+        while let Some(found) = members.next(&mut self.reader, after)? {
             let (token, start) = (self.reader.value()?, self.reader.token_start());
             after = found.map_or(after, |position| position + 1);
             let Some((position, (field, Some(layout)))) = found.map(|position| (position, &members.fields[position]))
@@ -199,14 +206,28 @@ impl<'a> Pass<'a, '_> {
                 self.reader.skip(token)?;
                 continue;
             };
-            if !self.read(token, layout, sink.field(position))? {
-                sink.abandon_field(position);
+            let fits = if sink.has_field(position) && !self.would_fit(token, layout) {
+                self.skip(token)?
+            } else {
+                self.read(token, layout, sink.field(position))? || {
+                    sink.abandon_field(position);
+                    false
+                }
+            };
+            if !fits {
                 let value = (self.reader.position() - start, Arc::clone(&field.name), field.data_type.clone());
                 self.flaw.get_or_insert(Flaw { at: start, value: Some(value) });
             }
         }
         sink.end_struct(members.fields.len());
         Ok(())
+    }
+
+    /// A repeated key replaces the earlier value only with one that fits.
+    #[cold]
+    fn would_fit(&self, token: Token<'a>, layout: &Layout) -> bool {
+        Pass { parser: self.parser, reader: self.reader.clone(), flaw: None }.read(token, layout, &mut Discard)
+            == Ok(true)
     }
 
     #[inline(never)]
@@ -241,7 +262,7 @@ impl<'a> Pass<'a, '_> {
                 sink.push(Scalar::Bytes(&text));
             }
             (Token::String(text), Layout::Scalar(DataType::Binary)) => {
-                fits = STANDARD.decode(text.bytes()).map(|bytes| sink.push(Scalar::Bytes(&bytes))).is_ok();
+                sink.push(Scalar::Bytes(&base64::decode(&text.bytes()).map_err(|_| Malformed)?));
             }
             (Token::Array | Token::Object, _) | (_, Layout::Struct(_) | Layout::Array(_) | Layout::Map(_)) => {
                 fits = self.skip(token)?
@@ -261,7 +282,10 @@ impl<'a> Pass<'a, '_> {
     fn scalar(&self, token: Token, data_type: &DataType) -> Option<Scalar<'static>> {
         Some(match (token, data_type) {
             (Token::Bool(value), DataType::Boolean) => Scalar::Bool(value),
-            (Token::Int(text), DataType::Byte) => Scalar::Int(text.parse::<i8>().ok()?.into()),
+            // Jackson takes an unsigned byte too.
+            (Token::Int(text), DataType::Byte) => {
+                Scalar::Int(text.parse::<i8>().or_else(|_| text.parse::<u8>().map(u8::cast_signed)).ok()?.into())
+            }
             (Token::Int(text), DataType::Short) => Scalar::Int(text.parse::<i16>().ok()?.into()),
             (Token::Int(seconds), DataType::Timestamp) => {
                 Scalar::Int(integer(seconds.as_bytes())?.checked_mul(1_000_000)?)
