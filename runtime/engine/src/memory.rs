@@ -27,6 +27,11 @@ pub(crate) fn cache_share(limit: usize) -> usize {
     limit / 2
 }
 
+/// The most that a write holds of rows that are not yet in their files.
+pub(crate) fn writer_share(limit: usize) -> usize {
+    limit / 8
+}
+
 /// Counts the memory that a query's operators hold.
 pub(crate) struct Pool {
     room: usize,

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BinaryArray, StringArray};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, StringArray};
+use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use firesteel_types::{Error, Result};
 
 /// A value up to this long is copied as one block, with whatever follows it.
@@ -41,15 +41,25 @@ impl ByteColumn {
     /// Adds `source[range]`.
     #[inline(always)]
     pub fn push_from(&mut self, source: &[u8], range: Range<usize>) {
-        let end = self.bytes.len() + range.len();
-        match source[range.start..].first_chunk::<BLOCK>() {
-            Some(block) if range.len() <= BLOCK => {
-                self.bytes.extend_from_slice(block);
-                self.bytes.truncate(end);
-            }
-            _ => self.bytes.extend_from_slice(&source[range]),
-        }
-        self.offsets.push(end as i32);
+        append_block(source, range, &mut self.bytes);
+        self.offsets.push(self.bytes.len() as i32);
+    }
+
+    /// Adds `count` values that each follow four bytes of length. Gives the bytes that they took, if `source` has them.
+    pub fn push_prefixed(&mut self, source: &[u8], count: usize) -> Option<usize> {
+        // Local vectors keep their lengths in registers.
+        let (mut offsets, mut bytes) = (std::mem::take(&mut self.offsets), std::mem::take(&mut self.bytes));
+        let mut at = 0;
+        let outcome = (0..count).try_for_each(|_| {
+            let start = at + 4;
+            at = start + u32::from_le_bytes(*source.get(at..)?.first_chunk()?) as usize;
+            (at <= source.len()).then(|| {
+                append_block(source, start..at, &mut bytes);
+                offsets.push(bytes.len() as i32);
+            })
+        });
+        (self.offsets, self.bytes) = (offsets, bytes);
+        outcome.map(|()| at)
     }
 
     pub fn truncate(&mut self, len: usize) {
@@ -107,4 +117,25 @@ impl ByteColumn {
             || simdutf8::basic::from_utf8(&self.bytes)
                 .is_ok_and(|text| self.offsets.iter().all(|&offset| text.is_char_boundary(offset as usize)))
     }
+}
+
+/// Appends `source[range]`.
+#[inline(always)]
+pub fn append_block(source: &[u8], range: Range<usize>, out: &mut Vec<u8>) {
+    let end = out.len() + range.len();
+    match source[range.start..].first_chunk::<BLOCK>() {
+        Some(block) if range.len() <= BLOCK => {
+            out.extend_from_slice(block);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&source[range]),
+    }
+}
+
+/// The offsets and bytes of an array of strings or binaries.
+pub fn texts_of(array: &dyn Array) -> Option<(OffsetBuffer<i32>, Buffer)> {
+    let strings =
+        array.as_string_opt().map(|strings: &StringArray| (strings.offsets().clone(), strings.values().clone()));
+    strings
+        .or_else(|| array.as_binary_opt().map(|bytes: &BinaryArray| (bytes.offsets().clone(), bytes.values().clone())))
 }

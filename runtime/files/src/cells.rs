@@ -6,6 +6,8 @@ use arrow::datatypes::{ArrowNativeType, DataType as ArrowType};
 use firesteel_functions::records::{Scalar, Source};
 use firesteel_types::{DataType, Datum};
 
+use crate::byte_column::texts_of;
+
 pub struct Cells {
     nulls: Option<NullBuffer>,
     values: Values,
@@ -33,22 +35,13 @@ pub struct Cell<'a> {
 
 impl Cells {
     pub fn new(array: &dyn Array) -> Cells {
-        fn numbers<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
-            let data = array.to_data();
-            ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
-        }
         let values = match array.data_type() {
             ArrowType::Null => Values::Struct(Vec::new()),
             ArrowType::Boolean => Values::Bool(array.as_boolean().values().clone()),
             ArrowType::Float32 => Values::Float32(numbers(array)),
             ArrowType::Float64 => Values::Float64(numbers(array)),
             ArrowType::Decimal128(precision, scale) => Values::Decimal(numbers(array), *precision, *scale as u8),
-            ArrowType::Utf8 => {
-                Values::Bytes(array.as_string().offsets().clone(), array.as_string::<i32>().values().clone())
-            }
-            ArrowType::Binary => {
-                Values::Bytes(array.as_binary().offsets().clone(), array.as_binary::<i32>().values().clone())
-            }
+            _ if let Some((offsets, bytes)) = texts_of(array) => Values::Bytes(offsets, bytes),
             ArrowType::Struct(_) => {
                 Values::Struct(array.as_struct().columns().iter().map(|field| Cells::new(field)).collect())
             }
@@ -104,6 +97,12 @@ impl Cells {
             (None, _) => Datum::Struct(parts()),
         }
     }
+}
+
+/// The values of an array of numbers, dates or times, by their width alone.
+pub fn numbers<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
+    let data = array.to_data();
+    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
 }
 
 impl<'a> Source<'a> for Cell<'a> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, AsArray, RecordBatch, StructArray};
+use arrow::datatypes::SchemaRef;
 use arrow::ipc::writer::StreamWriter;
 use firesteel_types::{DataType, Datum, Error, Field, Fields, Result, conform};
 
@@ -125,15 +126,15 @@ fn members(snapshot: &DeltaSnapshot, fields: &[Field]) -> Result<Vec<Member>> {
 }
 
 /// Stages rows for [`DeltaLog::commit`].
-pub struct ArrowStreams;
+pub struct ArrowStreams(pub SchemaRef);
 
 impl FileWriter for ArrowStreams {
     fn extension(&self) -> String {
         ".arrows".into()
     }
 
-    fn start(&self, output: Output, sample: &RecordBatch) -> io::Result<Box<dyn Encoder>> {
-        Ok(Box::new(StreamWriter::try_new(output, sample.schema_ref()).map_err(io::Error::other)?))
+    fn start(&self, output: Output) -> io::Result<Box<dyn Encoder>> {
+        Ok(Box::new(StreamWriter::try_new(output, &self.0).map_err(io::Error::other)?))
     }
 }
 

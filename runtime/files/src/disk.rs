@@ -45,17 +45,6 @@ pub fn exchange(left: &Path, right: &Path) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// Has the kernel begin to write out a file's data, so that the sync at its end finds little left to do.
-pub fn start_writeback(file: &File) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the call takes only integers. It is a hint, so its result does not matter.
-    unsafe {
-        libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = file;
-}
-
 /// Makes a folder's entries durable, on file systems that have such a notion.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     match File::open(folder)?.sync_all() {

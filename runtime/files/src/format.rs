@@ -84,15 +84,19 @@ pub trait FileWriter: Send + Sync {
     /// Like `.snappy.parquet`.
     fn extension(&self) -> String;
 
-    /// Starts a file whose rows will resemble `sample`.
-    fn start(&self, output: Output, sample: &RecordBatch) -> io::Result<Box<dyn Encoder>>;
+    fn start(&self, output: Output) -> io::Result<Box<dyn Encoder>>;
 }
 
 /// One file being written.
 pub trait Encoder {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()>;
 
-    /// Writes out what it holds, because it will now wait among others.
+    /// What `release_memory` would free.
+    fn held_bytes(&self) -> usize {
+        0
+    }
+
+    /// Writes out the rows that it holds.
     fn release_memory(&mut self) -> io::Result<()> {
         Ok(())
     }

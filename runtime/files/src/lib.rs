@@ -15,6 +15,7 @@ mod partitions;
 mod paths;
 mod predicate;
 mod scan;
+mod sizes;
 mod source;
 mod table;
 #[cfg(test)]
@@ -29,4 +30,4 @@ pub use paths::local as local_path;
 pub use predicate::{Predicate, Test};
 pub use scan::{Leaves, ScanRequest, Split};
 pub use table::{ColumnHints, Estimate, FileTable};
-pub use write::{SaveMode, Write, WriteRequest};
+pub use write::{Memory, SaveMode, Write, WriteRequest};

@@ -27,8 +27,8 @@ pub struct ScanRequest {
     /// All must hold. Rows that fail them can still be returned.
     pub predicates: Vec<Predicate>,
     /// Allows what is quickest to decode: a string or binary may be an `Int32` dictionary, which can differ from batch
-    /// to batch, and an unread struct field is a `NullArray`. Otherwise every column has the form of
-    /// `DataType::to_arrow`, and an unread struct field may be all NULL.
+    /// to batch, a decimal may have 32 or 64 bits, and an unread struct field is a `NullArray`. Otherwise every column
+    /// has the form of `DataType::to_arrow`, and an unread struct field may be all NULL.
     pub for_kernel: bool,
 }
 

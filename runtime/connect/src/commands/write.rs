@@ -1,8 +1,5 @@
 //! `DataFrame.write` and `DataFrame.writeTo`.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use firesteel_files::{SaveMode, Write, WriteRequest};
 use firesteel_plan::Plan;
 use firesteel_syntax::{
@@ -39,19 +36,12 @@ impl Request<'_> {
             fields: fields_of(plan),
         };
         let Some(write) = Write::begin(&request, self.config())? else { return Ok(0) };
-        let rows = Arc::new(AtomicUsize::new(0));
-        self.query().for_each_partition(&self.start(plan)?, |partition, batches| {
-            let rows = rows.clone();
-            let count = move |batch: &Result<arrow::array::RecordBatch>| {
-                rows.fetch_add(batch.as_ref().map_or(0, |batch| batch.num_rows()), Ordering::Relaxed);
-            };
-            write.write_partition(partition, Box::new(batches.inspect(count)))
-        })?;
+        let rows = self.query().write(&self.start(plan)?, &write)?;
         write.commit()?;
         if let Some(path) = request.path.as_deref().or(request.options.get("path")) {
             self.refresh_path(path);
         }
-        Ok(rows.load(Ordering::Relaxed))
+        Ok(rows)
     }
 
     pub(super) fn default_format(&self) -> String {

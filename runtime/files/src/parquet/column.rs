@@ -11,6 +11,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::levels::{Levels, count_at_least, span_of_rows};
 use super::runs::{self, cut_short};
+use super::snappy;
 use super::source::Source;
 use super::values::Values;
 use crate::error::damaged;
@@ -26,6 +27,8 @@ pub enum Amount {
 
 pub struct Column {
     pages: SerializedPageReader<Source>,
+    /// If so, `pages` leaves them compressed.
+    is_snappy: bool,
     /// Those in pages not yet opened, by the footer's count.
     entries_left: usize,
     max_repetition: u8,
@@ -57,8 +60,12 @@ impl Column {
         {
             return Err(damaged("a column lies outside the file"));
         }
+        let is_snappy = codec == CompressionCodec::SNAPPY;
+        let undone_by_crate = if is_snappy { CompressionCodec::UNCOMPRESSED } else { codec };
+        let described = chunk.clone().into_builder().set_compression_codec(undone_by_crate).build().map_err(damaged)?;
         Ok(Column {
-            pages: SerializedPageReader::new(Arc::clone(source), chunk, 0, None).map_err(damaged)?,
+            pages: SerializedPageReader::new(Arc::clone(source), &described, 0, None).map_err(damaged)?,
+            is_snappy,
             entries_left: usize::try_from(chunk.num_values()).map_err(damaged)?,
             max_repetition: chunk.column_descr().max_rep_level() as u8,
             max_definition: chunk.column_descr().max_def_level() as u8,
@@ -128,31 +135,34 @@ impl Column {
             if self.entries_left == 0 {
                 return Ok(false);
             }
-            let (entries, encoding, repetition, definition, values) = match self
-                .pages
-                .get_next_page()
-                .map_err(damaged)?
-                .ok_or_else(cut_short)?
-            {
-                Page::DictionaryPage { buf, num_values, .. } => {
-                    if let Some(values) = &mut self.values {
-                        values.set_dictionary(buf, num_values as usize)?;
+            let (entries, encoding, repetition, definition, values) =
+                match self.pages.get_next_page().map_err(damaged)?.ok_or_else(cut_short)? {
+                    Page::DictionaryPage { buf, num_values, .. } => {
+                        if let Some(values) = &mut self.values {
+                            values.set_dictionary(expanded(buf, self.is_snappy)?, num_values as usize)?;
+                        }
+                        continue;
                     }
-                    continue;
-                }
-                Page::DataPage { mut buf, num_values, encoding, def_level_encoding, rep_level_encoding, .. } => {
-                    let repetition = prefixed_levels(&mut buf, rep_level_encoding, self.max_repetition)?;
-                    let definition = prefixed_levels(&mut buf, def_level_encoding, self.max_definition)?;
-                    (num_values, encoding, repetition, definition, buf)
-                }
-                Page::DataPageV2 {
-                    mut buf, num_values, encoding, def_levels_byte_len, rep_levels_byte_len, ..
-                } => {
-                    let repetition = split(&mut buf, rep_levels_byte_len)?;
-                    let definition = split(&mut buf, def_levels_byte_len)?;
-                    (num_values, encoding, repetition, definition, buf)
-                }
-            };
+                    Page::DataPage { buf, num_values, encoding, def_level_encoding, rep_level_encoding, .. } => {
+                        let mut buf = expanded(buf, self.is_snappy)?;
+                        let repetition = prefixed_levels(&mut buf, rep_level_encoding, self.max_repetition)?;
+                        let definition = prefixed_levels(&mut buf, def_level_encoding, self.max_definition)?;
+                        (num_values, encoding, repetition, definition, buf)
+                    }
+                    Page::DataPageV2 {
+                        mut buf,
+                        num_values,
+                        encoding,
+                        def_levels_byte_len,
+                        rep_levels_byte_len,
+                        is_compressed,
+                        ..
+                    } => {
+                        let repetition = split(&mut buf, rep_levels_byte_len)?;
+                        let definition = split(&mut buf, def_levels_byte_len)?;
+                        (num_values, encoding, repetition, definition, expanded(buf, self.is_snappy && is_compressed)?)
+                    }
+                };
             let entries = entries as usize;
             self.entries_left = (self.entries_left.checked_sub(entries))
                 .ok_or_else(|| damaged("a page holds more values than its column"))?;
@@ -166,7 +176,7 @@ impl Column {
 
     /// Gives the number of entries that are values.
     fn open_levels(&mut self, entries: usize, repetition: Option<&Bytes>, definition: &[u8]) -> Result<usize> {
-        let width = |max: u8| (u8::BITS - max.leading_zeros()) as usize;
+        let width = |max: u8| runs::bit_width(max.into());
         let page = &mut self.page;
         (page.at, page.entries) = (0, entries);
         if let Some(repetition) = repetition {
@@ -179,6 +189,13 @@ impl Column {
         runs::decode(definition, width(self.max_definition), entries, &mut page.definition)?;
         Ok(count_at_least(&page.definition[..entries], self.max_definition))
     }
+}
+
+fn expanded(page: Bytes, is_snappy: bool) -> Result<Bytes> {
+    if !is_snappy || page.is_empty() {
+        return Ok(page);
+    }
+    snappy::decompress(&page).map(Bytes::from).ok_or_else(|| damaged("a page is not valid Snappy"))
 }
 
 fn prefixed_levels(page: &mut Bytes, encoding: Encoding, max_level: u8) -> Result<Bytes> {

@@ -1,6 +1,6 @@
 //! Which stored types can be read as which of Spark's, and how.
 
-use arrow::datatypes::ArrowNativeType;
+use arrow::datatypes::{ArrowNativeType, DataType as ArrowType};
 use firesteel_types::DataType;
 use parquet::basic::Type as Physical;
 
@@ -25,7 +25,7 @@ pub fn values(leaf: &Leaf, target: &DataType, calendar: &Calendar, for_kernel: b
         Physical::BYTE_ARRAY => Layout::Prefixed,
     };
     let sink = match (leaf.physical, target) {
-        (_, DataType::Decimal { precision, scale }) => decimals(leaf, target, *precision, *scale)?,
+        (_, DataType::Decimal { precision, scale }) => decimals(leaf, *precision, *scale, for_kernel)?,
         (_, DataType::Timestamp | DataType::TimestampNtz) => timestamps(leaf, target, calendar)?,
         (Physical::BOOLEAN, DataType::Boolean) => each(target, u8::from_le_bytes),
         (Physical::INT32, _) => from_int32(leaf, target, calendar)?,
@@ -83,7 +83,7 @@ fn timestamps(leaf: &Leaf, target: &DataType, calendar: &Calendar) -> Option<Box
 }
 
 /// A decimal may be read as any type that has room for the digits on both sides of its point.
-fn decimals(leaf: &Leaf, target: &DataType, precision: u8, scale: u8) -> Option<Box<dyn Sink>> {
+fn decimals(leaf: &Leaf, precision: u8, scale: u8, for_kernel: bool) -> Option<Box<dyn Sink>> {
     let (stored_precision, stored_scale) = match (leaf.meaning, leaf.physical) {
         (Meaning::Decimal { precision, scale }, _) => (precision, scale),
         (Meaning::Plain | Meaning::Signed(_), Physical::INT32) => (10, 0),
@@ -95,28 +95,45 @@ fn decimals(leaf: &Leaf, target: &DataType, precision: u8, scale: u8) -> Option<
         return None;
     }
     let factor = 10_i128.pow(added_scale.into());
-    let width = leaf.width;
-    Some(match leaf.physical {
-        Physical::INT32 => each(target, move |bytes| i128::from(i32::from_le_bytes(bytes)) * factor),
-        Physical::INT64 if matches!(leaf.meaning, Meaning::Unsigned(_)) => {
-            each(target, move |bytes| i128::from(u64::from_le_bytes(bytes)) * factor)
+    Some(match precision {
+        _ if leaf.physical == Physical::BYTE_ARRAY => {
+            Strings::boxed(None, &DataType::decimal(precision, scale), factor, false)
         }
-        Physical::INT64 => each(target, move |bytes| i128::from(i64::from_le_bytes(bytes)).wrapping_mul(factor)),
+        ..=9 if for_kernel => unscaled(leaf, ArrowType::Decimal32(precision, scale as i8), factor, |wide| wide as i32)?,
+        ..=18 if for_kernel => {
+            unscaled(leaf, ArrowType::Decimal64(precision, scale as i8), factor, |wide| wide as i64)?
+        }
+        _ => unscaled(leaf, ArrowType::Decimal128(precision, scale as i8), factor, |wide| wide)?,
+    })
+}
+
+/// The digits of decimals of a fixed width, times `factor`.
+fn unscaled<T: ArrowNativeType>(
+    leaf: &Leaf,
+    target: ArrowType,
+    factor: i128,
+    narrow: impl Fn(i128) -> T + Send + 'static,
+) -> Option<Box<dyn Sink>> {
+    let (width, scaled) = (leaf.width, move |digits: i128| narrow(digits.wrapping_mul(factor)));
+    Some(match leaf.physical {
+        Physical::INT32 => converted(target, move |bytes| Some(scaled(i32::from_le_bytes(bytes).into()))),
+        Physical::INT64 if matches!(leaf.meaning, Meaning::Unsigned(_)) => {
+            converted(target, move |bytes| Some(scaled(u64::from_le_bytes(bytes).into())))
+        }
+        Physical::INT64 => converted(target, move |bytes| Some(scaled(i64::from_le_bytes(bytes).into()))),
         Physical::FIXED_LEN_BYTE_ARRAY if width > 0 => {
-            let convert = move |plain: &[u8], out: &mut Vec<i128>| {
+            let convert = move |plain: &[u8], out: &mut Vec<T>| {
                 out.extend((0..plain.len() / width).map(|index| {
                     let rest = &plain[index * width..];
-                    match rest.first_chunk() {
+                    scaled(match rest.first_chunk() {
                         Some(block) if width <= 16 => i128::from_be_bytes(*block) >> (128 - 8 * width),
                         _ => big_endian(&rest[..width]),
-                    }
-                    .wrapping_mul(factor)
+                    })
                 }));
                 true
             };
-            Numbers::boxed(width, target.to_arrow(), Box::new(convert))
+            Numbers::boxed(width, target, Box::new(convert))
         }
-        Physical::BYTE_ARRAY => Strings::boxed(None, target, factor, false),
         _ => return None,
     })
 }
@@ -138,6 +155,13 @@ fn checked<const WIDTH: usize, T: ArrowNativeType>(
     target: &DataType,
     convert: impl Fn([u8; WIDTH]) -> Option<T> + Send + 'static,
 ) -> Box<dyn Sink> {
+    converted(target.to_arrow(), convert)
+}
+
+fn converted<const WIDTH: usize, T: ArrowNativeType>(
+    target: ArrowType,
+    convert: impl Fn([u8; WIDTH]) -> Option<T> + Send + 'static,
+) -> Box<dyn Sink> {
     let convert_all = move |plain: &[u8], out: &mut Vec<T>| {
         let mut all_fit = true;
         out.extend(plain.as_chunks().0.iter().map(|bytes| {
@@ -148,5 +172,5 @@ fn checked<const WIDTH: usize, T: ArrowNativeType>(
         }));
         all_fit
     };
-    Numbers::boxed(WIDTH, target.to_arrow(), Box::new(convert_all))
+    Numbers::boxed(WIDTH, target, Box::new(convert_all))
 }

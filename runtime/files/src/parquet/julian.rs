@@ -5,6 +5,11 @@ use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 
 use super::convert::MICROS_PER_DAY;
 
+/// The footer key for the version of Spark that wrote a file, and one from which a reader knows that its dates are
+/// Gregorian, whatever its own settings.
+pub const VERSION_MARK: &str = "org.apache.spark.version";
+pub const GREGORIAN_VERSION: &str = "4.3.0";
+
 /// 1582-10-15, from which the two calendars agree.
 const FIRST_GREGORIAN_DAY: i32 = -141_427;
 /// 1900-01-01, before which Java's old time zones know only today's standard offset.
@@ -20,7 +25,7 @@ pub struct Calendar {
 impl Calendar {
     /// `footer` looks up a key of the file. A file that Spark did not write follows the two `unmarked` flags.
     pub fn of_file<'a>(footer: impl Fn(&str) -> Option<&'a str>, unmarked: [bool; 2]) -> Calendar {
-        let version = footer("org.apache.spark.version");
+        let version = footer(VERSION_MARK);
         let is_julian = |since: &str, mark: &str, unmarked: bool| {
             version.map_or(unmarked, |version| version < since || footer(mark).is_some())
         };

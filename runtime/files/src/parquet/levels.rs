@@ -9,7 +9,7 @@ use firesteel_types::Result;
 use crate::error::damaged;
 
 /// A leaf's entries for one batch. An entry is a value, or marks a NULL or an empty list on the way to one.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Levels {
     pub entries: usize,
     /// Empty where no list takes its offsets from this leaf.

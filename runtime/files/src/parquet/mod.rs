@@ -1,4 +1,4 @@
-//! Parquet. The `parquet` crate parses footers, decompresses pages and writes files. Pages are decoded here, straight
+//! Parquet. The `parquet` crate reads and writes footers and the headers of pages. Pages are decoded here, straight
 //! into Spark's types, so that levels are decoded once for a list and not at all where nothing is NULL.
 
 mod column;
@@ -11,6 +11,7 @@ mod read;
 mod row_group;
 mod runs;
 mod schema;
+pub mod snappy;
 mod source;
 mod strings;
 mod values;

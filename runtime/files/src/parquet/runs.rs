@@ -1,5 +1,7 @@
 //! Parquet's mix of repeated and bit-packed runs, which holds levels, dictionary keys and booleans.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch};
 use firesteel_types::{Error, Result};
 
@@ -128,6 +130,56 @@ fn unpack_wide<T: Unpacked>(bytes: &[u8], width: usize, groups: &mut [[T; 8]]) {
     by_width!(9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
 }
 
+/// Appends `values`, which have at most 16 bits.
+pub fn encode<T: Copy + Eq + Into<u64>>(values: &[T], width: usize, out: &mut Vec<u8>) {
+    // A multiple of eight, since only the last packed run may end inside a group.
+    let worthwhile = if width <= 2 { 64 } else { 8 };
+    let (mut written, mut at) = (0, 0);
+    while let Some(ahead) = values.get(at..at + worthwhile) {
+        let value = ahead[0];
+        if ahead.iter().fold(false, |differs, other| differs | (*other != value)) {
+            at += worthwhile;
+            continue;
+        }
+        let length = values[at..].iter().take_while(|other| **other == value).count();
+        put_packed(&values[written..at], width, out);
+        put_repeated(value.into(), length, width, out);
+        at += length;
+        written = at;
+    }
+    put_packed(&values[written..], width, out);
+}
+
+pub fn put_repeated(value: u64, count: usize, width: usize, out: &mut Vec<u8>) {
+    put_varint(count as u64 * 2, out);
+    out.extend_from_slice(&value.to_le_bytes()[..width.div_ceil(8)]);
+}
+
+fn put_packed<T: Copy + Into<u64>>(values: &[T], width: usize, out: &mut Vec<u8>) {
+    if values.is_empty() {
+        return;
+    }
+    let groups = values.len().div_ceil(8);
+    put_varint(groups as u64 * 2 + 1, out);
+    let start = out.len();
+    out.resize(start + groups * width + 16, 0);
+    let pack = |values: &[T]| values.iter().rev().fold(0, |bits, value| bits << width | (*value).into());
+    let mut put = |group: usize, low: &[T], high: &[T]| {
+        let bits = u128::from(pack(low)) | u128::from(pack(high)) << (4 * width);
+        out[start + group * width..][..16].copy_from_slice(&bits.to_le_bytes());
+    };
+    let (whole, rest) = values.as_chunks::<8>();
+    whole.iter().enumerate().for_each(|(group, values)| put(group, &values[..4], &values[4..]));
+    let (low, high) = rest.split_at(rest.len().min(4));
+    put(whole.len(), low, high);
+    out.truncate(start + groups * width);
+}
+
+/// The bits that numbers up to `highest` need.
+pub fn bit_width(highest: usize) -> usize {
+    (usize::BITS - highest.leading_zeros()) as usize
+}
+
 #[inline(always)]
 fn low_bits(count: usize) -> u64 {
     (1 << count) - 1
@@ -140,6 +192,12 @@ pub fn word(bytes: &[u8], at: usize) -> u64 {
         Some(chunk) => *chunk,
         None => zero_padded(bytes, at),
     })
+}
+
+/// The first eight bytes of `bytes[range]`, with zeros for any that it lacks.
+#[inline(always)]
+pub fn head(bytes: &[u8], range: Range<usize>) -> u64 {
+    word(bytes, range.start) & u64::MAX.unbounded_shr(64 - 8 * range.len().min(8) as u32)
 }
 
 #[cold]
@@ -163,6 +221,14 @@ pub fn varint(bytes: &[u8], at: &mut usize) -> Option<u64> {
         }
     }
     None
+}
+
+fn put_varint(mut value: u64, out: &mut Vec<u8>) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
 }
 
 #[cold]

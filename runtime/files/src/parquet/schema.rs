@@ -8,7 +8,7 @@ use super::levels::Depth;
 use crate::error::damaged;
 
 /// Levels are held in bytes.
-const MAX_LEVEL: u8 = 250;
+const MAX_LEVEL: usize = 250;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Node {
@@ -92,9 +92,7 @@ fn parse_field(field: &Type, at: Depth, next_column: &mut usize) -> Result<Node>
 
 /// `at` holds the levels of `field` where it is not NULL.
 fn parse_value(field: &Type, at: Depth, next_column: &mut usize) -> Result<Node> {
-    if at.definition > MAX_LEVEL {
-        return Err(Error::unsupported(format_args!("Parquet nested more than {MAX_LEVEL} levels deep")));
-    }
+    refuse_depth(at.definition.into())?;
     let first = *next_column;
     let node = |kind, end| Node { name: field.name().to_owned(), defined: at.definition, columns: first..end, kind };
     if let Type::PrimitiveType { physical_type, type_length, .. } = field {
@@ -132,6 +130,13 @@ fn parse_value(field: &Type, at: Depth, next_column: &mut usize) -> Result<Node>
             Ok(node(kind, *next_column))
         }
     }
+}
+
+pub fn refuse_depth(definition_level: usize) -> Result<()> {
+    if definition_level > MAX_LEVEL {
+        return Err(Error::unsupported(format_args!("Parquet nested more than {MAX_LEVEL} levels deep")));
+    }
+    Ok(())
 }
 
 /// Older writers repeat the element itself, with no group around it. These are the format's rules for telling.

@@ -68,23 +68,10 @@ impl Sink for Strings {
     fn add_plain(&mut self, plain: &[u8], count: usize) -> Result<usize> {
         let keys = std::mem::take(&mut self.keys);
         self.look_up(&keys);
-        let mut at = 0;
-        for _ in 0..count {
-            let length = match self.width {
-                Some(width) => width,
-                None => {
-                    let length = plain.get(at..).and_then(<[u8]>::first_chunk).ok_or_else(cut_short)?;
-                    at += 4;
-                    u32::from_le_bytes(*length) as usize
-                }
-            };
-            if at + length > plain.len() {
-                return Err(cut_short());
-            }
-            self.values.push_from(plain, at..at + length);
-            at += length;
-        }
-        Ok(at)
+        let Some(width) = self.width else { return self.values.push_prefixed(plain, count).ok_or_else(cut_short) };
+        let plain = plain.get(..count * width).ok_or_else(cut_short)?;
+        (0..count).for_each(|index| self.values.push_from(plain, index * width..(index + 1) * width));
+        Ok(plain.len())
     }
 
     fn add_keys(&mut self, keys: &[i32]) -> Result<()> {

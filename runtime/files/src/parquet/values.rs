@@ -13,6 +13,9 @@ use super::encodings::{Layout, to_plain};
 use super::runs::{self, cut_short};
 use crate::error::damaged;
 
+/// With this many values for each NULL, they are moved a run at a time.
+const RUN_WORTH_COPYING: usize = 16;
+
 /// Where the values of one type are gathered. They are dense until `finish` makes room for NULLs.
 pub trait Sink: Send {
     /// Makes the values gathered so far the dictionary.
@@ -142,8 +145,9 @@ impl<T: ArrowNativeType> Sink for Numbers<T> {
     }
 
     fn add_keys(&mut self, keys: &[i32]) -> Result<()> {
-        let dictionary = &self.dictionary[..];
-        self.values.extend(keys.iter().map(|&key| dictionary[key as u32 as usize]));
+        let (dictionary, last) = (&self.dictionary[..], self.dictionary.len().checked_sub(1).ok_or_else(cut_short)?);
+        // No key is above `last`, but saying so is cheaper than a branch for each.
+        self.values.extend(keys.iter().map(|&key| dictionary[last.min(key as u32 as usize)]));
         Ok(())
     }
 
@@ -165,9 +169,19 @@ impl<T: ArrowNativeType> Sink for Numbers<T> {
 /// Puts a zero at each NULL, between the `dense` values.
 pub fn spread<T: Copy + Default>(mut dense: Vec<T>, nulls: Option<&NullBuffer>) -> Vec<T> {
     let Some(nulls) = nulls else { return dense };
-    dense.push(T::default());
     let mut spread = Vec::with_capacity(nulls.len().next_multiple_of(64));
     let mut next = 0;
+    if nulls.null_count() * RUN_WORTH_COPYING < nulls.len() {
+        for null in (!nulls.inner()).set_indices() {
+            let run = null - spread.len();
+            spread.extend_from_slice(&dense[next..next + run]);
+            spread.push(T::default());
+            next += run;
+        }
+        spread.extend_from_slice(&dense[next..]);
+        return spread;
+    }
+    dense.push(T::default());
     for valid in nulls.inner().bit_chunks().iter_padded().take(nulls.len().div_ceil(64)) {
         if valid == u64::MAX {
             spread.extend_from_slice(&dense[next..next + 64]);

@@ -11,7 +11,7 @@ use arrow::array::{Int64Array, RecordBatch};
 use firesteel_types::{Config, DataType, Field, Fields, arrow_schema};
 
 use super::{everything, open, rows};
-use crate::{SaveMode, Write, WriteRequest};
+use crate::{Memory, SaveMode, Write, WriteRequest};
 
 const JOB: &str = "FIRESTEEL_TEST_WRITE";
 const OLD: [i64; 2] = [11, 21];
@@ -127,7 +127,9 @@ fn stage(target: &Path, mode: &str, values: &[i64]) -> Write {
     for (partition, value) in values.iter().enumerate() {
         let columns = [*value, value / 10].map(|value| Arc::new(Int64Array::from(vec![value])) as _);
         let batch = RecordBatch::try_new(arrow_schema(&fields), columns.into()).unwrap();
-        write.write_partition(partition, Box::new([Ok(batch)].into_iter())).unwrap();
+        write
+            .write_partition(partition, Box::new([Ok(batch)].into_iter()), &Memory { room: 1 << 20, report: &drop })
+            .unwrap();
     }
     write
 }

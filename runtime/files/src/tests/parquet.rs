@@ -12,6 +12,7 @@ use parquet::file::properties::{WriterProperties, WriterVersion};
 
 use super::{everything, open, rows};
 use crate::builder::Builder;
+use crate::parquet::snappy::decompress;
 use crate::predicate::Summary;
 use crate::{Leaves, Predicate, ScanRequest, Test};
 
@@ -89,6 +90,29 @@ fn damage_gives_rows_or_an_error_that_names_the_file() {
         fs::write(&path, bytes).unwrap();
         if let Err(error) = open(&path).and_then(|table| rows(&table, &everything(&table))) {
             assert!(error.message.contains(&format!("{seed}.parquet")), "seed {seed}: {error}");
+        }
+    }
+}
+
+#[test]
+fn snappy_agrees_with_the_snap_crate_on_sound_and_damaged_pages() {
+    for seed in 0..3000 {
+        let mut rng = Rng::with_seed(seed);
+        let mut page = Vec::new();
+        for _ in 0..rng.usize(..60) {
+            let (longest, distance) = (rng.choice([4, 20, 300]).unwrap(), rng.usize(..=page.len()) >> rng.u32(..8));
+            for _ in 0..rng.usize(..longest) {
+                page.push(if distance > 0 && seed % 8 > 0 { page[page.len() - distance] } else { rng.u8(..) });
+            }
+            page.push(rng.u8(..));
+        }
+        let mut compressed = snap::raw::Encoder::new().compress_vec(&page).unwrap();
+        assert_eq!(decompress(&compressed), Some(page), "seed {seed}");
+        // The length, in the first two bytes, stays.
+        if let Some(byte) = rng.choice(2..compressed.len()) {
+            compressed[byte] = rng.u8(..);
+            let expected = snap::raw::Decoder::new().decompress_vec(&compressed).ok();
+            assert_eq!(decompress(&compressed), expected, "seed {seed}");
         }
     }
 }

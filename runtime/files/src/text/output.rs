@@ -69,7 +69,7 @@ impl<P: RowPrinter> FileWriter for LineWriter<P> {
         self.extension.clone()
     }
 
-    fn start(&self, output: Output, _sample: &RecordBatch) -> io::Result<Box<dyn Encoder>> {
+    fn start(&self, output: Output) -> io::Result<Box<dyn Encoder>> {
         let mut sink = match self.codec {
             Codec::None => Sink::Plain(output),
             Codec::Gzip => Sink::Gzip(GzEncoder::new(output, Default::default())),

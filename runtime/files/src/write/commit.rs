@@ -32,7 +32,7 @@ const JOURNALS: [(Change, &str); 3] = [
     (Change::Add, ADDING),
 ];
 
-/// `data_files` is how many were staged.
+/// `data_files` is how many were staged. They have been synced.
 pub fn commit(staging: &Staging, target: &Path, change: Change, data_files: usize) -> Result<()> {
     match put_in_place(staging, target, change, data_files) {
         Ok(false) if change == Change::Create => Err(already_exists(target)),
@@ -53,7 +53,7 @@ pub fn already_exists(target: &Path) -> Error {
 fn put_in_place(staging: &Staging, target: &Path, change: Change, data_files: usize) -> io::Result<bool> {
     let (new, parent) = (staging.new_files(), target.parent().unwrap_or(target));
     File::create(new.join("_SUCCESS"))?;
-    sync_tree(&new, true)?;
+    sync_folders(&new)?;
     staging.verify()?;
     let _held = loop {
         if let Some(held) = staging::lock(target)? {
@@ -78,6 +78,7 @@ fn put_in_place(staging: &Staging, target: &Path, change: Change, data_files: us
             let _ =
                 link_tree(&staging.next_version(), target, Some(&*new).filter(|_| change == Change::ReplacePartitions));
         }
+        staging.remove_old_version();
     } else {
         step(fs::rename(&new, target.join(journal)))?;
         sync_folder(target)?;
@@ -97,7 +98,7 @@ fn swap(staging: &Staging, target: &Path, change: Change) -> io::Result<Option<F
     if change != Change::ReplaceAll {
         link_tree(target, &next, Some(&*new).filter(|_| change == Change::ReplacePartitions))?;
         link_tree(&new, &next, None)?;
-        sync_tree(&next, false)?;
+        sync_folders(&next)?;
     } else if target.is_dir() {
         fs::set_permissions(&next, fs::metadata(target)?.permissions())?;
     }
@@ -192,13 +193,11 @@ fn has_files(folder: &Path) -> io::Result<bool> {
     fs::read_dir(folder)?.map(is_file).find(|found| !matches!(found, Ok(false))).unwrap_or(Ok(false))
 }
 
-fn sync_tree(folder: &Path, with_files: bool) -> io::Result<()> {
+fn sync_folders(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
-            sync_tree(&entry.path(), with_files)?;
-        } else if with_files {
-            File::open(entry.path())?.sync_all()?;
+            sync_folders(&entry.path())?;
         }
     }
     step(sync_folder(folder))

@@ -17,6 +17,7 @@ use uuid::Uuid;
 use self::commit::Change;
 pub(crate) use self::commit::{complete_journal, is_journal};
 pub(crate) use self::output::Output;
+use self::output::Syncs;
 use self::staging::Staging;
 pub(crate) use self::staging::is_staged;
 use self::task::Task;
@@ -46,6 +47,13 @@ pub struct WriteRequest {
     pub fields: Fields,
 }
 
+/// What the writing of one partition may hold in memory.
+pub struct Memory<'a> {
+    pub room: usize,
+    /// Is told the bytes that are held, after each batch.
+    pub report: &'a dyn Fn(usize),
+}
+
 /// A write in progress. Readers see none of it until [`Write::commit`]; dropping it leaves the target as it was.
 pub struct Write {
     /// `None` for the format `noop`, which computes the rows and drops them.
@@ -67,6 +75,14 @@ struct Job {
     value_text: ValueText,
     max_rows_per_file: usize,
     files_written: AtomicUsize,
+    syncs: Syncs,
+}
+
+impl Job {
+    /// Rows on their way to a Delta table are only passing through.
+    fn syncs(&self) -> Option<Syncs> {
+        matches!(self.ending, Ending::Swap(_)).then(|| self.syncs.clone())
+    }
 }
 
 /// What becomes of the staged files.
@@ -100,7 +116,8 @@ impl Write {
         }
         let stored: Fields = in_files.iter().map(|&position| fields[position].clone()).collect();
         format::refuse_unheld_types(&*format, &name, &stored)?;
-        let writer = if is_delta { Box::new(delta::ArrowStreams) } else { format.writer(&stored)? };
+        let writer =
+            if is_delta { Box::new(delta::ArrowStreams(arrow_schema(&stored))) } else { format.writer(&stored)? };
         let is_dynamic = match options.choice("partitionOverwriteMode", &[("static", false), ("dynamic", true)])? {
             Some(is_dynamic) => is_dynamic,
             None => config.get("spark.sql.sources.partitionOverwriteMode") == Some("DYNAMIC"),
@@ -130,25 +147,31 @@ impl Write {
             stored: arrow_schema(&stored),
             max_rows_per_file: max_rows.filter(|&rows| rows > 0).map_or(usize::MAX, |rows| rows as usize),
             files_written: AtomicUsize::new(0),
+            syncs: Syncs::default(),
         };
         Ok(Some(Write { job: Some(job) }))
     }
 
-    /// Writes one partition's batches, in the form of `DataType::to_arrow`. Threads may call this side by side.
-    pub fn write_partition(&self, partition: usize, mut batches: Batches) -> Result<()> {
-        let Some(job) = &self.job else { return batches.try_for_each(|batch| batch.map(drop)) };
-        let mut task = Task::new(job, partition);
+    /// Writes one partition's batches, in the form of `DataType::to_arrow`, and gives the number of their rows.
+    /// Threads may call this side by side.
+    pub fn write_partition(&self, partition: usize, batches: Batches, memory: &Memory) -> Result<usize> {
+        let Some(job) = &self.job else { return batches.map(|batch| Ok(batch?.num_rows())).sum() };
+        let (mut task, mut rows) = (Task::new(job, partition, memory.room), 0);
         for batch in batches {
-            task.write(batch?).map_err(|cause| failed_write(&job.target, cause))?;
+            let batch = batch?;
+            rows += batch.num_rows();
+            task.write(batch).map_err(|cause| failed_write(&job.target, cause))?;
+            (memory.report)(task.held_bytes());
         }
-        task.finish().map_err(|cause| failed_write(&job.target, cause))
+        task.finish().map(|()| rows).map_err(|cause| failed_write(&job.target, cause))
     }
 
     pub fn commit(self) -> Result<()> {
         let Some(job) = &self.job else { return Ok(()) };
         if job.in_folders.is_empty() && job.files_written.load(Ordering::Relaxed) == 0 {
-            Task::new(job, 0).write_schema_alone().map_err(|cause| failed_write(&job.target, cause))?;
+            Task::new(job, 0, 0).write_schema_alone().map_err(|cause| failed_write(&job.target, cause))?;
         }
+        job.syncs.wait().map_err(|cause| failed_write(&job.target, cause))?;
         match &job.ending {
             Ending::Swap(change) => {
                 commit::commit(&job.staging, &job.target, *change, job.files_written.load(Ordering::Relaxed))
@@ -179,7 +202,10 @@ impl fmt::Debug for Write {
 /// The positions of the partition columns, and of the others.
 fn place_columns(request: &WriteRequest, names: Names) -> Result<(Vec<usize>, Vec<usize>)> {
     let fields = &request.fields;
-    names.refuse_duplicates(fields)?;
+    // Spark lets the columns of a CSV file share a name.
+    if !(request.format.eq_ignore_ascii_case("csv") && request.partition_by.is_empty()) {
+        names.refuse_duplicates(fields)?;
+    }
     let whole = DataType::Struct(fields.clone());
     if whole.contains(&|inner| matches!(inner, DataType::Struct(fields) if fields.is_empty())) {
         let message =

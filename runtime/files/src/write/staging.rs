@@ -4,10 +4,13 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use uuid::Uuid;
 
 const PREFIX: &str = ".firesteel-";
+const LARGE_FILE_BYTES: u64 = 1 << 20;
+const MOST_KEPT_OPEN: usize = 64;
 
 pub struct Staging {
     path: PathBuf,
@@ -56,6 +59,23 @@ impl Staging {
         self.path.join("next")
     }
 
+    /// A file for passing use, on the target's disk.
+    pub fn nameless_file(&self) -> io::Result<File> {
+        tempfile::tempfile_in(&self.path)
+    }
+
+    /// Removes the target's old version, which a swap left here. Freeing a large file's blocks is slow and happens
+    /// when it is last closed, so another thread does that.
+    pub fn remove_old_version(&self) {
+        let mut large = Vec::new();
+        open_large_files(&self.path, &mut large);
+        // What cannot be removed now is a leftover for the next write.
+        let _ = fs::remove_dir_all(&self.path);
+        if !large.is_empty() {
+            let _ = thread::Builder::new().spawn(move || drop(large));
+        }
+    }
+
     /// Fails if the folder was removed meanwhile, with whatever had been written to it.
     pub fn verify(&self) -> io::Result<()> {
         if is_at(&self.lock, &self.path) { Ok(()) } else { Err(io::Error::other("its staged files were removed")) }
@@ -93,6 +113,20 @@ pub fn lock(path: &Path) -> io::Result<Option<File>> {
 
 fn is_at(file: &File, path: &Path) -> bool {
     matches!((file.metadata(), fs::metadata(path)), (Ok(held), Ok(found)) if held.ino() == found.ino())
+}
+
+/// The first few under `folder` that have no other name.
+fn open_large_files(folder: &Path, opened: &mut Vec<File>) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        match entry.metadata() {
+            _ if opened.len() == MOST_KEPT_OPEN => return,
+            Ok(found) if found.is_dir() => open_large_files(&entry.path(), opened),
+            Ok(found) if found.is_file() && found.len() >= LARGE_FILE_BYTES && found.nlink() == 1 => {
+                opened.extend(File::open(entry.path()));
+            }
+            _ => {}
+        }
+    }
 }
 
 fn fresh_name() -> String {
