@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
+use arrow_pyarrow::PyArrowType;
 use firesteel_connect::Response;
 use firesteel_types::Error;
 use firesteel_workers::Workers;
@@ -59,6 +61,18 @@ impl Server {
         let response = self.threads.run(py, move || sessions.execute(&request), || waiting.call0().map(drop))?;
         let Response { message, batches } = response.map_err(failure)?;
         Ok((message, batches.into_iter().map(Batch).collect()))
+    }
+
+    fn keep(
+        &self,
+        py: Python<'_>,
+        session_id: String,
+        batches: PyArrowType<Vec<RecordBatch>>,
+        schema: Option<String>,
+    ) -> PyResult<String> {
+        let sessions = self.sessions()?;
+        let keep = move || sessions.keep(&session_id, &batches.0, schema.as_deref());
+        self.threads.run(py, keep, || Ok(()))?.map_err(failure)
     }
 
     fn forget(&self, py: Python<'_>, session_id: &str, plan_id: i64) {

@@ -15,6 +15,7 @@ from pyspark.sql.types import Row
 from firesteel._channel import unsupported
 from firesteel._client import Client
 from firesteel._deep_plans import seal_chained_calls
+from firesteel._pandas_columns import view_plain_columns
 
 # The client recurses once or twice for each chained DataFrame call, where classic PySpark does not.
 MIN_RECURSION_LIMIT = 10_000
@@ -25,6 +26,7 @@ def adapt_pyspark() -> None:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), MIN_RECURSION_LIMIT))
     _skip_repeated_work()
     seal_chained_calls()
+    view_plain_columns()
     collect_remotely = DataFrame.collect
 
     @wraps(collect_remotely)

@@ -21,6 +21,7 @@ from pyspark.sql.metrics import ExecutionInfo
 
 from firesteel._channel import ChannelBuilder, spark_errors, unsupported
 from firesteel._engine import Engine
+from firesteel._launch import without_collections
 from firesteel._native import Batch
 from firesteel._observers import Observer
 from firesteel._progress import Progress
@@ -105,7 +106,8 @@ class Client(SparkConnectClient):
         as_bytes = frame._get_binary_as_bytes()
         if all(_is_plain(field.dataType) for field in schema):
             names = schema.fieldNames()
-            return [row for batch in batches for row in batch.rows(names, bytes if as_bytes else bytearray)]
+            with without_collections():
+                return [row for batch in batches for row in batch.rows(names, bytes if as_bytes else bytearray)]
         table = pa.Table.from_batches([batch.to_pyarrow() for batch in batches])
         return ArrowTableToRowsConversion.convert(table, schema, binary_as_bytes=as_bytes)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 @contextmanager
 def without_collections() -> Iterator[None]:
-    """Imports make many objects and no garbage."""
+    """For work that makes many objects and no garbage, such as imports."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -24,6 +24,8 @@ class Server:
     def call(self, method: str, request: bytes) -> bytes: ...
     def execute(self, request: bytes, waiting: Callable[[], None]) -> tuple[bytes, list[Batch]]:
         """The response with its batches. `waiting` is called many times a second until then."""
+    def keep(self, session_id: str, batches: list[pa.RecordBatch], schema: str | None) -> str:
+        """Copy the rows into a checkpoint, and return its id."""
     def forget(self, session_id: str, plan_id: int) -> None:
         """Drop what the session remembers of a plan that no DataFrame holds any longer."""
     def report(self, session_id: str) -> str | None: ...

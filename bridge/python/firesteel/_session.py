@@ -12,13 +12,13 @@ import pyspark.errors.utils
 import pyspark.sql
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.dataframe import DataFrame
-from pyspark.sql.connect.plan import LocalRelation, LogicalPlan
+from pyspark.sql.connect.plan import CachedRemoteRelation, LocalRelation, LogicalPlan
 from pyspark.sql.connect.session import SparkSession as ConnectSession
 from pyspark.sql.types import DataType
 from pyspark.sql.utils import to_str
 
 from firesteel._adaptations import adapt_pyspark
-from firesteel._channel import unsupported
+from firesteel._channel import spark_errors, unsupported
 from firesteel._client import Client
 from firesteel._context import Context
 from firesteel._engine import Engine
@@ -70,10 +70,13 @@ class SparkSession(ConnectSession):
             self.conf._set_all({key: to_str(value) for key, value in conf.items()}, silent=True)  # type: ignore[misc]
 
     def _cache_local_relation(self, local_relation: LocalRelation, *_: int) -> LogicalPlan:  # type: ignore[override]
-        """Large data is sent once, and is freed with the last frame that reads it."""
+        """Large data is copied once, and is freed with the last frame that reads it."""
         if self._client.engine.observers:
             return local_relation  # so that a plan holds all that Apache Spark needs to verify it
-        return DataFrame(local_relation, self).localCheckpoint()._plan  # type: ignore[return-value]
+        table: Any = local_relation._table
+        with spark_errors():
+            checkpoint = self._client.engine.server.keep(self._session_id, table.to_batches(), local_relation._schema)
+        return CachedRemoteRelation(checkpoint, self)
 
     def _parse_ddl(self, ddl: str) -> DataType:
         return self._client.parse_type(ddl)

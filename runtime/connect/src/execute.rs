@@ -61,6 +61,7 @@ impl Request<'_> {
             CommandType::RemoveCachedRemoteRelationCommand(it) => {
                 let id = required(it.relation)?.relation_id;
                 self.session.edit_catalog(|catalog| catalog.checkpoints.remove(&id));
+                self.session.engine.release_unread();
             }
             CommandType::CreateDataframeView(it) => {
                 let scope = if it.is_global { ViewScope::Global } else { ViewScope::Temporary };

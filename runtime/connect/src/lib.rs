@@ -52,6 +52,11 @@ impl Server {
         request.execute(wire::required(message.plan)?)
     }
 
+    /// Copies rows from the client into a checkpoint of the session, and gives its id.
+    pub fn keep(&self, session_id: &str, batches: &[RecordBatch], schema: Option<&str>) -> Result<String> {
+        Request::new(&self.session(session_id), String::new(), vec![]).keep(batches, schema)
+    }
+
     /// Answers one of the gRPC methods that take one message and give one.
     pub fn call(&self, method: &str, request: &[u8]) -> Result<Vec<u8>> {
         let request = Bytes::copy_from_slice(request);

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use firesteel_optimizer::optimize;
 use firesteel_plan::{CachedTable, Plan};
 use firesteel_types::{Batches, Result};
@@ -16,9 +16,9 @@ use crate::spill::{SpillFile, Spilled};
 use crate::{Query, memory};
 
 /// Large enough that a kernel's cost for each batch does not show.
-const CACHED_BATCH_ROWS: usize = 128 * 1024;
+pub(crate) const CACHED_BATCH_ROWS: usize = 128 * 1024;
 /// Keeps batches of large rows far from Arrow's 2 GiB of offsets.
-const CACHED_BATCH_BYTES: usize = 64 << 20;
+pub(crate) const CACHED_BATCH_BYTES: usize = 64 << 20;
 
 /// The tables that have been computed, least recently used first.
 #[derive(Default)]
@@ -26,6 +26,7 @@ pub(crate) struct Caches(Mutex<Vec<(Weak<CachedTable>, Arc<CachedRows>)>>);
 
 pub(crate) struct CachedRows {
     partitions: Vec<Vec<Stored>>,
+    pub count: usize,
     bytes_in_memory: usize,
 }
 
@@ -41,14 +42,21 @@ impl Caches {
     }
 
     /// Forgets tables, least recently used first, until the rest fit; returns the bytes that those hold.
+    /// Checkpoints stay, because they cannot be computed again.
     pub fn shrink_to(&self, bytes: usize) -> usize {
         let mut tables = self.0.lock();
         tables.retain(|(table, _)| table.strong_count() > 0);
         let mut held: usize = tables.iter().map(|(_, rows)| rows.bytes_in_memory).sum();
-        while held > bytes {
-            held -= tables.remove(0).1.bytes_in_memory;
-        }
-        held
+        tables.retain(|(table, rows)| {
+            let stays = held <= bytes || table.upgrade().is_some_and(|table| table.checkpointed_rows.is_some());
+            held -= if stays { 0 } else { rows.bytes_in_memory };
+            stays
+        });
+        held.min(bytes)
+    }
+
+    pub fn insert(&self, table: &Arc<CachedTable>, rows: Arc<CachedRows>) {
+        self.0.lock().push((Arc::downgrade(table), rows));
     }
 
     fn find(&self, table: &Arc<CachedTable>) -> Option<Arc<CachedRows>> {
@@ -67,14 +75,27 @@ impl Query {
             return Ok(rows);
         }
         let input = self.execute(&optimize(&table.plan, self.config())?)?;
-        let share = memory::cache_share(self.memory_limit());
-        let (room, held) = (share - caches.shrink_to(share), AtomicUsize::new(0));
         let compactor = Compactor::default();
+        let rows = self.store(input, |columns| compactor.compact(columns))?;
+        caches.insert(table, rows.clone());
+        Ok(rows)
+    }
+
+    /// Holds `input` in memory, in the form that `kept` gives its columns, as far as the cache has room.
+    pub(crate) fn store(
+        &self,
+        input: Rows,
+        kept: impl Fn(&[ArrayRef]) -> Result<Vec<ArrayRef>> + Sync,
+    ) -> Result<Arc<CachedRows>> {
+        let share = memory::cache_share(self.memory_limit());
+        let (room, held) = (share - self.engine().caches.shrink_to(share), AtomicUsize::new(0));
+        let count = AtomicUsize::new(0);
         let partitions = input.consume(self, |_, batches| {
             let mut file = None;
             let store = |batch: Result<RecordBatch>| {
                 let batch = batch?;
-                let chunk = Chunk::new(&compactor.compact(batch.columns())?, batch.num_rows());
+                count.fetch_add(batch.num_rows(), Ordering::Relaxed);
+                let chunk = Chunk::new(&kept(batch.columns())?, batch.num_rows());
                 let with_chunk = |held: usize| Some(held + chunk.bytes()).filter(|total| *total <= room);
                 if held.fetch_update(Ordering::Relaxed, Ordering::Relaxed, with_chunk).is_ok() {
                     return Ok(Stored::InMemory(chunk));
@@ -84,9 +105,7 @@ impl Query {
             };
             rebatch(batches, CACHED_BATCH_ROWS, CACHED_BATCH_BYTES).map(store).collect()
         })?;
-        let rows = Arc::new(CachedRows { partitions, bytes_in_memory: held.into_inner() });
-        caches.0.lock().push((Arc::downgrade(table), rows.clone()));
-        Ok(rows)
+        Ok(Arc::new(CachedRows { partitions, count: count.into_inner(), bytes_in_memory: held.into_inner() }))
     }
 }
 

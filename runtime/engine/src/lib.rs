@@ -3,6 +3,7 @@
 
 mod aggregate;
 mod cache;
+mod checkpoint;
 mod chunk;
 mod compact;
 mod execute;
@@ -21,6 +22,7 @@ mod rows;
 mod sources;
 mod spill;
 mod stage;
+mod write;
 
 use std::sync::Arc;
 
@@ -53,6 +55,11 @@ impl Engine {
 
     pub fn query(&self, config: &Config) -> Query {
         Query::new(self.clone(), config.clone())
+    }
+
+    /// Frees the rows of the cached tables and checkpoints that no plan reads any longer.
+    pub fn release_unread(&self) {
+        self.caches.shrink_to(usize::MAX);
     }
 
     /// Frees a cached table's rows. A plan that still reads it computes them again.

@@ -19,10 +19,15 @@ pub(crate) fn partitions_for(rows: usize) -> usize {
 }
 
 pub(crate) fn local(batches: &[RecordBatch]) -> Rows {
+    shared_out(batches, BATCH_ROWS)
+}
+
+/// Even partitions of slices that have at most `rows` rows.
+pub(crate) fn shared_out(batches: &[RecordBatch], rows: usize) -> Rows {
     let total: usize = batches.iter().map(RecordBatch::num_rows).sum();
     let mut partitions = vec![Vec::new(); partitions_for(total)];
     let (count, mut before) = (partitions.len(), 0);
-    for batch in batches.iter().flat_map(|batch| slices(batch.clone(), BATCH_ROWS)) {
+    for batch in batches.iter().flat_map(|batch| slices(batch.clone(), rows)) {
         let partition = &mut partitions[before * count / total];
         before += batch.num_rows();
         partition.push(Ok(batch));

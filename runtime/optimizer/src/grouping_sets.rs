@@ -41,7 +41,7 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator, config: &Config) ->
     let values = sets.values.iter().flatten().map(|value| define("key", value.clone())).collect();
     let finest =
         aggregate(input.clone(), values, copies(results).into_iter().zip(sets.accumulations.clone()).collect());
-    let mut levels = vec![Level { keys: all_keys.clone(), table: Arc::new(CachedTable { plan: finest }) }];
+    let mut levels = vec![Level { keys: all_keys.clone(), table: Arc::new(CachedTable::of(finest)) }];
 
     let keys_of = |set: &[Option<Expr>]| all_keys.iter().copied().filter(|key| set[*key].is_none()).collect::<Vec<_>>();
     let mut wanted: Vec<_> = sets.literals.iter().map(|set| keys_of(set)).collect();
@@ -118,6 +118,6 @@ impl Level {
         // With a key, even a constant one, no rows give no group.
         kept.extend(kept.is_empty().then(|| define("key", Expr::boolean(true))));
         let plan = merged(groups.clone(), kept, accumulations, [parts, &copies(parts)], config)?;
-        Ok(Level { keys, table: Arc::new(CachedTable { plan }) })
+        Ok(Level { keys, table: Arc::new(CachedTable::of(plan)) })
     }
 }

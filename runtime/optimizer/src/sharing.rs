@@ -101,7 +101,7 @@ impl Classes {
                 if !self.all[class].is_shared() {
                     return plan;
                 }
-                self.all[class].table.insert(Arc::new(CachedTable { plan })).clone()
+                self.all[class].table.insert(Arc::new(CachedTable::of(plan))).clone()
             }
         };
         cached(&table, plan.columns())

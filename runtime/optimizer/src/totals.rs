@@ -28,7 +28,7 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator) -> Plan {
         return plan;
     }
     if !is_free_to_repeat(&input) {
-        input = cached(&Arc::new(CachedTable { plan: input.clone() }), input.columns());
+        input = cached(&Arc::new(CachedTable::of(input.clone())), input.columns());
     }
     let keys: Vec<_> = partition.iter().map(|key| define("key", key.clone())).collect();
     let on = keys.iter().map(|(column, key)| key.compare(Comparison::Same, &column.expr())).collect();

@@ -148,8 +148,16 @@ pub enum Operator {
 /// A plan whose rows the engine computes at first use and keeps for as long as this lives.
 #[derive(Debug)]
 pub struct CachedTable {
-    /// As analyzed, not yet optimized.
+    /// As analyzed, not yet optimized. A checkpoint's has only the columns.
     pub plan: Plan,
+    /// For a checkpoint, whose rows have been computed and never are again, their number.
+    pub checkpointed_rows: Option<usize>,
+}
+
+impl CachedTable {
+    pub fn of(plan: Plan) -> CachedTable {
+        CachedTable { plan, checkpointed_rows: None }
+    }
 }
 
 /// Each is computed by itself, so it equals only itself.

@@ -120,6 +120,7 @@ impl<'py> Reader<'py> {
         nulls: Option<&NullBuffer>,
     ) -> PyResult<Vec<Value<'py>>> {
         let py = self.py;
+        let is_flat = !columns.iter().any(|column| column.data_type().is_nested());
         let columns = columns.iter().map(|column| self.column(column, nulls)).collect::<PyResult<Vec<_>>>()?;
         let new_tuple = py.get_type::<PyTuple>().getattr(intern!(py, "__new__"))?;
         let template = PyDict::new(py);
@@ -139,10 +140,18 @@ impl<'py> Reader<'py> {
             let state = template.copy()?;
             attributes.iter().try_for_each(|(name, values)| state.set_item(name, &values[index]))?;
             // SAFETY: both objects are alive and this thread holds the GIL. `Row.__setattr__` would refuse `__dict__`.
-            match unsafe { ffi::PyObject_GenericSetDict(row.as_ptr(), state.as_ptr(), std::ptr::null_mut()) } {
-                0 => Ok(row),
-                _ => Err(PyErr::fetch(py)),
+            if unsafe { ffi::PyObject_GenericSetDict(row.as_ptr(), state.as_ptr(), std::ptr::null_mut()) } != 0 {
+                return Err(PyErr::fetch(py));
             }
+            if is_flat {
+                // Such a row is in no cycle, and CPython spares its collector a plain tuple of plain values likewise.
+                // SAFETY: both objects are alive and collectable, and either can be freed when it is not tracked.
+                unsafe {
+                    ffi::PyObject_GC_UnTrack(row.as_ptr().cast());
+                    ffi::PyObject_GC_UnTrack(state.as_ptr().cast());
+                }
+            }
+            Ok(row)
         })
     }
 

@@ -37,7 +37,7 @@ impl Catalog {
     /// From now on every query that holds this plan reads the cache. `plan_id` is the DataFrame's.
     pub fn cache(&mut self, plan: &Plan, plan_id: Option<i64>) -> Result<()> {
         if self.cached(plan).is_none() {
-            let table = Arc::new(CachedTable { plan: self.prepare(plan)? });
+            let table = Arc::new(CachedTable::of(self.prepare(plan)?));
             let entry = Entry { plan: plan.clone(), outline: Outlines::default().of(plan), plan_id, table };
             Arc::make_mut(&mut self.cached).push(entry);
         }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use firesteel_analyzer::Source;
-use firesteel_plan::{Operator, Plan};
+use firesteel_plan::Plan;
 use firesteel_syntax::{Expression, Name, Relation};
 use firesteel_types::Result;
 
 use crate::request::Request;
+use crate::wire::local_fields;
 use crate::wire::proto::StorageLevel;
 
 const NOT_STORED: StorageLevel =
@@ -80,12 +82,17 @@ impl Request<'_> {
 
     /// Keeps the plan's rows, which unlike a cache are never computed again, and gives their id.
     pub fn checkpoint(&self, plan: &Plan) -> Result<String> {
+        Ok(self.name_checkpoint(self.query().checkpoint(&self.start(plan)?)?))
+    }
+
+    /// The same for rows from the client. `schema` is as in a `LocalRelation`.
+    pub fn keep(&self, batches: &[RecordBatch], schema: Option<&str>) -> Result<String> {
+        Ok(self.name_checkpoint(self.query().keep(batches, &local_fields(schema, batches.first())?)?))
+    }
+
+    fn name_checkpoint(&self, rows: Plan) -> String {
         let id = uuid::Uuid::new_v4().to_string();
-        let rows = match plan.operator() {
-            Operator::Local(_) => plan.clone(),
-            _ => Plan::new(Operator::Local(self.rows(plan)?.batches.into()), vec![], plan.columns().to_vec()),
-        };
         self.session.edit_catalog(|catalog| catalog.checkpoints.insert(&id, rows));
-        Ok(id)
+        id
     }
 }

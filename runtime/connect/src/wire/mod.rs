@@ -21,7 +21,7 @@ use firesteel_types::{Config, Error, ErrorClass, Result, with_stack};
 pub use data_type::{decode_fields, encode_type};
 pub use expression::{python_udf, python_udtf};
 pub use literal::encode_literal;
-pub use source::encode_local_relation;
+pub use source::{encode_local_relation, local_fields};
 
 /// How deeply DataFrame and column calls may nest in one plan.
 const MAX_PLAN_DEPTH: usize = 50_000;

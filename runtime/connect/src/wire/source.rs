@@ -40,11 +40,7 @@ impl Decoder<'_> {
 
     pub(super) fn local(&self, local: proto::LocalRelation) -> Result<RelationKind> {
         let batch = local.data.as_deref().map(read_arrow).transpose()?;
-        let fields = match local.schema.as_deref() {
-            Some(json) if json.starts_with(['{', '"']) => as_fields(DataType::from_json(json)?),
-            Some(ddl) => as_fields(parse_data_type(ddl)?),
-            None => fields_from_arrow(required(batch.as_ref())?.schema_ref().fields())?,
-        };
+        let fields = local_fields(local.schema.as_deref(), batch.as_ref())?;
         let batches = batch.iter().filter(|batch| batch.num_rows() > 0).map(|batch| conform_batch(batch, &fields));
         Ok(RelationKind::Local { batches: batches.collect::<Result<_>>()?, fields })
     }
@@ -77,6 +73,15 @@ impl Decoder<'_> {
         let RelType::Sql(sql) = root else { return Err(malformed("a SQL command holds no SQL")) };
         self.sql(sql, &references)
     }
+}
+
+/// The columns of rows from the client: those that it states, as JSON or DDL, or else those of `batch`.
+pub fn local_fields(schema: Option<&str>, batch: Option<&RecordBatch>) -> Result<Fields> {
+    Ok(match schema {
+        Some(json) if json.starts_with(['{', '"']) => as_fields(DataType::from_json(json)?),
+        Some(ddl) => as_fields(parse_data_type(ddl)?),
+        None => fields_from_arrow(required(batch)?.schema_ref().fields())?,
+    })
 }
 
 /// The rows of an Arrow IPC stream, as one batch.

@@ -82,6 +82,7 @@ impl Estimator {
                 }
                 rows
             }
+            Operator::Cached { table, .. } if let Some(rows) = table.checkpointed_rows => rows as f64,
             Operator::Cached { table, fields } => {
                 let rows = with_stack(|| self.rows(&table.plan));
                 self.derive(
