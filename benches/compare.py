@@ -153,11 +153,14 @@ def main() -> int:
         worker.stdin.close()
         worker.wait()
 
-    if not ours:
-        return 0
+    return verdict(ratios, faults, args) if ours else 0
+
+
+def verdict(ratios: list[float], faults: int, args: argparse.Namespace) -> int:
+    """Print the summary, and return the exit status."""
     mean, worst = (statistics.geometric_mean(ratios), min(ratios)) if ratios else (0, 0)
     print(f"geometric mean {mean:.2f}x, worst {worst:.2f}x, over {len(ratios)} workloads; {faults} wrong or failed")
-    return 0 if chosen and not faults and mean >= args.at_least and worst >= args.worst else 1
+    return 0 if ratios and not faults and mean >= args.at_least and worst >= args.worst else 1
 
 
 if __name__ == "__main__":

@@ -8,15 +8,15 @@ reach the disk. The ratio is the faster peer's median time over firesteel's.
 """
 
 import argparse
-import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from compare import agree, engines, python_for, timed
+import contest
+from compare import python_for, timed
+from runners import engines
 
 TASKS = [
     f"{action}/{form}/{shape}"
@@ -121,8 +121,9 @@ def convert(folder: Path) -> None:
         Polars(folder / f"{shape}.parquet").writer(form, folder / f"{shape}.{form}")()
 
 
-def measure(name: str, task: str, folder: Path, runs: int) -> dict:
+def measure(name: str, task: str, args: argparse.Namespace) -> dict:
     action, form, shape = task.split("/")
+    folder, runs = make_inputs(int(ROWS * args.scale)), args.runs
     engine = ENGINES[name](folder / f"{shape}.parquet")
     if action == "read":
         return timed(engine.reader(form, shape, folder / f"{shape}.{form}"), runs)
@@ -132,36 +133,13 @@ def measure(name: str, task: str, folder: Path, runs: int) -> dict:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("-k", default="", help="only tasks whose name matches this regex")
-    parser.add_argument("--scale", type=float, default=1.0, help="times a million rows")
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--worst", type=float, default=0, help="ratio that every task must reach")
-    parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
+    parser = contest.arguments(__doc__)
     parser.add_argument("--convert", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.convert:
         convert(args.convert)
         return 0
-    if args.measure:
-        name, task, folder = args.measure
-        print(json.dumps(measure(name, task, Path(folder), args.runs), default=float))
-        return 0
-
-    folder = make_inputs(int(ROWS * args.scale))
-    print(f"{'ms':24}" + "".join(f"{name:>12}" for name in ENGINES) + f"{'ratio':>9}")
-    failures = 0
-    for task in filter(re.compile(args.k).search, TASKS):
-        commands = [
-            [python_for(name), __file__, f"--runs={args.runs}", "--measure", name, task, folder] for name in ENGINES
-        ]
-        ours, *peers = [json.loads(subprocess.check_output(command)) for command in commands]
-        ratio = min(peer["seconds"] for peer in peers) / ours["seconds"]
-        agrees = all(agree(ours["rows"], peer["rows"]) for peer in peers)
-        failures += ratio < args.worst or not agrees
-        times = "".join(f"{result['seconds'] * 1e3:12.1f}" for result in (ours, *peers))
-        print(f"{task:24}{times}{ratio:9.2f}  {'' if agrees else 'the answers differ'}", flush=True)
-    return 1 if failures else 0
+    return contest.hold(TASKS, measure, args)
 
 
 if __name__ == "__main__":
