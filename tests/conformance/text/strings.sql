@@ -4,6 +4,7 @@ array(<<'\r\n'>> RLIKE '^(\\R)?\\n', <<'\r\n'>> RLIKE '^(?:\\R|x){2}$', <<'a\r\n
 -- Java 17's digits are not always the fewest.
 array(string(<<2e23>>), string(<<1.2345678e25>>), string(<<5.6843418860808015E-14>>), string(<<2e-323>>), string(<<1.1e25F>>))
 struct(CAST(<<2e23>> AS DECIMAL(38,0)), format_string('%.0f', <<2e23>>), format_number(<<2e23>>, 0))
+struct(round(<<6.50500889290365e16>>, -3), CAST(<<-2.187862625793621e16>> AS DECIMAL(38,0)))
 -- Sentences and words.
 sentences(<<'Dr. Who paid $5, or 3.14%.  it\'s co-op, e.g. U.S.A. "Really?" (Yes.) 日本カタひら x1 a_b... Done. 😀'>>)
 -- Overloads and implicit casts.

@@ -2,7 +2,7 @@
 
 use firesteel_analyzer::{CATALOG_NAME, Catalog, Functions, GLOBAL_DATABASE, Source, Table};
 use firesteel_syntax::{DECLARED_TEXT_TYPE, Listing, Name, Options, Relation};
-use firesteel_types::{Datum, Error, Field, Fields, Result, quote_if_needed, quote_name, quote_text};
+use firesteel_types::{Datum, Field, Fields, Result, quote_if_needed, quote_text};
 
 use super::{names, pairs};
 use crate::request::{Request, fields_of};

@@ -139,7 +139,9 @@ pub(crate) fn in_units(b: &Builder, x: Reg, places: i32, rounding: Rounding) -> 
     let is_odd = b.ne(b.mul(b.unary(Unary::Floor, b.mul(below, 0.5)), 2.0), below);
     let goes_up = b.or(b.gt(size, tie), b.and(b.eq(size, tie), b.or(rounding == Rounding::HalfUp, is_odd)));
     let units = b.add(below, b.select(goes_up, 1.0, 0.0));
-    (b.select(b.lt(x, 0.0), b.sub(0.0, units), units), b.and(places.abs() <= MOST_EXACT_POWER, b.lt(below, 1e14)))
+    // Past 2^53, Java prints more digits than the fewest.
+    let is_short = if places < 0 { b.and(b.lt(below, 1e14), b.lt(size, 2f64.powi(53))) } else { b.lt(below, 1e14) };
+    (b.select(b.lt(x, 0.0), b.sub(0.0, units), units), b.and(places.abs() <= MOST_EXACT_POWER, is_short))
 }
 
 /// Rounds once, since it never uses a negative power, which would not be exact.

@@ -72,8 +72,8 @@ impl Sampler {
             }
             DataType::String | DataType::Binary => Datum::text(self.pick(&TEXTS)),
             DataType::Variant => {
-                let text = Expr::text(self.pick(&["null", "7", "2.50", "\"a\"", "[1, true]", "{\"a\": [1e3, null]}"]));
-                value_of(&call("parse_json", vec![text], &Config::default()).unwrap()).unwrap()
+                let text = *self.pick(&["null", "7", "2.50", "\"a\"", "[1, true]", "{\"a\": [1e3, null]}"]);
+                value_of(&call("parse_json", vec![Expr::text(text)], &Config::default()).unwrap()).unwrap()
             }
             DataType::Date => Datum::Int(self.random.i64(19_700..19_900)),
             DataType::Timestamp | DataType::TimestampNtz => {

@@ -76,8 +76,8 @@ impl Numeral {
     }
 
     fn of_double(value: f64) -> Numeral {
-        let shortest = Digits::of_java_double(value);
-        Numeral::new(value.is_sign_negative(), shortest.digits().to_vec(), i64::from(shortest.exponent) + 1)
+        let shown = Digits::of_java_double(value);
+        Numeral::new(value.is_sign_negative(), shown.digits().to_vec(), i64::from(shown.exponent) + 1)
     }
 
     pub fn of_decimal(unscaled: i128, scale: u8) -> Numeral {
