@@ -1,5 +1,6 @@
 """`check.py --engine accelerated` or `--engine spark` on a classic session, where its own are Connect's."""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -11,6 +12,7 @@ import firesteel
 sys.path.append(str(Path(__file__).resolve().parents[1] / "conformance"))
 import check  # noqa: E402
 
+os.environ["PYSPARK_PYTHON"] = sys.executable
 with tempfile.TemporaryDirectory() as warehouse:
     conf = {
         "sql.shuffle.partitions": 1,

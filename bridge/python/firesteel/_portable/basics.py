@@ -10,7 +10,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import DataType
 
 # PySpark 4.1 takes no zone and always means UTC.
-TAKES_ZONE = "timezone" in inspect.signature(to_arrow_type).parameters
+IN_UTC: dict[str, Any] = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_type).parameters else {}
 
 FLAGS = {
     "binary_as_bytes": "spark.sql.execution.pyspark.binaryAsBytes",
@@ -35,8 +35,8 @@ class Settings:
         return cls(zone, **{name: conf[key].lower() == "true" for name, key in FLAGS.items() if key in conf})
 
 
-def arrow_type(data_type: DataType, zone: str = "UTC") -> pa.DataType:
-    return to_arrow_type(data_type, timezone=zone) if TAKES_ZONE else to_arrow_type(data_type)
+def arrow_type(data_type: DataType) -> pa.DataType:
+    return to_arrow_type(data_type, **IN_UTC)
 
 
 def error(condition: str, message: str) -> Exception:

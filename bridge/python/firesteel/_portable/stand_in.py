@@ -37,7 +37,7 @@ class StandIn:
         self.outcomes = outcomes
         self.conf = spark_worker.settings()
         self._settings = Settings.read(self.conf.get(spark_worker.ZONE, "UTC"), self.conf)
-        self._result_type = arrow_type(self.returns, self._settings.zone)
+        self._result_type = _in_zone(arrow_type(self.returns), self._settings.zone)
         #: The functions that it runs, innermost first.
         self.chain: list[Callable[..., Any]] = [function]
         self.names = [name]
@@ -53,7 +53,7 @@ class StandIn:
             self.names, self.chain = inner.names + self.names, inner.chain + self.chain
             self._argument_type, inner._is_inner = inner._argument_type, True
         else:
-            self._argument_type = arrow_type(inner_type, self._settings.zone)
+            self._argument_type = _in_zone(arrow_type(inner_type), self._settings.zone)
 
     def __call__(self, *args: Any, **kwargs: pa.Array) -> Any:
         if len(self.chain) > 1:
@@ -99,6 +99,18 @@ class StandIn:
         if pickled and any(_has_type(kind, MapType) for kind in types):
             rows = [tuple(map(java_maps.to_python, row, types)) for row in rows]
         return row_results([call(*row) for row in rows], self.returns, settings, pickled=pickled)
+
+
+def _in_zone(kind: pa.DataType, zone: str) -> pa.DataType:
+    """As the JVM would hand it to the next UDF, with each instant labelled with the session's zone."""
+    if pa.types.is_timestamp(kind) and kind.tz:
+        return pa.timestamp(kind.unit, zone)
+    fields = [field.with_type(_in_zone(field.type, zone)) for field in map(kind.field, range(kind.num_fields))]
+    if pa.types.is_map(kind):
+        return pa.map_(*fields[0].type)
+    if pa.types.is_list(kind):
+        return pa.list_(*fields)
+    return pa.struct(fields) if pa.types.is_struct(kind) else kind
 
 
 def _as_type(array: pa.Array, wanted: pa.DataType) -> pa.Array:
