@@ -195,11 +195,11 @@ pub fn folders_on_disk(to: &Destination) -> Folders {
     to.partition_by.iter().fold([String::new()].into(), |parents: Folders, _| parents.iter().flat_map(within).collect())
 }
 
-/// Each with its partition.
+/// Each with its partition. The folder itself counts, since it may be empty.
 fn files_on_disk(to: &Destination) -> impl Iterator<Item = (String, OsString)> {
     let files = move |folder: String| {
         let entries = root(to).join(&folder).read_dir().into_iter().flatten().flatten();
-        entries.map(move |entry| (folder.clone(), entry.file_name()))
+        entries.map(|entry| entry.file_name()).chain([".".into()]).map(move |name| (folder.clone(), name))
     };
     folders_on_disk(to).into_iter().flat_map(files)
 }

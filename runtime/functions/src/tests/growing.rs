@@ -13,6 +13,8 @@ const DEEPEST: u32 = 6;
 pub fn scalar_declarations() -> Vec<(&'static str, &'static Function)> {
     let mut names: Vec<_> =
         names().filter(|name| lookup(name) == Some(Kind::Scalar)).chain(["cast", "$element", "$lookup"]).collect();
+    // It draws a vector with no seed, so no two runs agree.
+    names.retain(|name| *name != "aes_encrypt");
     names.sort_unstable();
     let declarations = names
         .into_iter()

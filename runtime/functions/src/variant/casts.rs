@@ -30,7 +30,8 @@ pub(super) fn declare(r: &mut Registry) {
     });
     r.function("$to_variant", [Any])
         .returns(DataType::Variant)
-        .on_datums(|call, args| Ok(variant_of(&args[0], call.args()[0].data_type()).encode()));
+        .fails()
+        .on_datums(|call, args| Ok(variant_of(&args[0], call.args()[0].data_type())?.encode()));
 
     let leaves = LEAVES.into_iter().chain([DataType::String]).map(|leaf| Field::new("leaf", leaf, true));
     r.function("$variant_leaves", [Param::Variant])
@@ -123,23 +124,27 @@ fn has_variant_form(data_type: &DataType) -> bool {
     })
 }
 
-fn variant_of(value: &Datum, data_type: &DataType) -> Variant {
+fn variant_of(value: &Datum, data_type: &DataType) -> Result<Variant, Fault> {
     let items = || value.as_items().unwrap_or_default().iter();
-    match data_type {
+    let member = |key: &str, value, of| variant_of(value, of).map(|value| (key.to_owned(), value));
+    Ok(match data_type {
         _ if value.is_null() => Variant::Null,
-        DataType::Variant => Encoded::of(value).decode().unwrap_or(Variant::Null),
-        DataType::Array { element, .. } => Variant::Array(items().map(|item| variant_of(item, element)).collect()),
+        DataType::Variant => Encoded::of(value).decode()?,
+        DataType::Array { element, .. } => {
+            Variant::Array(items().map(|item| variant_of(item, element)).collect::<Result<_, _>>()?)
+        }
         DataType::Map { value: of, .. } => {
-            let entry = |entry: &[Datum]| (entry[0].as_str().unwrap_or_default().to_owned(), variant_of(&entry[1], of));
-            Variant::Object(items().filter_map(Datum::as_items).map(entry).collect())
+            let entries = items().filter_map(Datum::as_items);
+            let members = entries.map(|entry| member(entry[0].as_str().unwrap_or_default(), &entry[1], of));
+            Variant::Object(members.collect::<Result<_, _>>()?)
         }
         DataType::Struct(fields) => {
-            let field = |(item, field): (_, &Field)| (field.name.to_string(), variant_of(item, &field.data_type));
-            Variant::Object(items().zip(fields.iter()).map(field).collect())
+            let members = items().zip(fields.iter()).map(|(item, field)| member(&field.name, item, &field.data_type));
+            Variant::Object(members.collect::<Result<_, _>>()?)
         }
         DataType::Decimal { scale, .. } => Variant::decimal(value.as_wide().unwrap_or_default(), *scale),
         _ => Variant::Scalar(value.clone(), if data_type.is_integral() { DataType::Long } else { data_type.clone() }),
-    }
+    })
 }
 
 /// A struct in which only the field of the value's own type is set.
