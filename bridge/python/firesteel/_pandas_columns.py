@@ -20,7 +20,7 @@ def view_plain_columns() -> None:
         view = _view(series, spark_type, options.get("timezone"))
         return convert(series, spark_type, **options) if view is None else view
 
-    conversion.create_arrow_array_from_pandas = view_or_convert  # type: ignore[assignment]
+    conversion.create_arrow_array_from_pandas = view_or_convert
 
 
 def _view(series: Any, spark_type: DataType | None, zone: str | None) -> pa.Array | None:

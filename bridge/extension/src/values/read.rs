@@ -16,6 +16,9 @@ use super::{EPOCH_ORDINAL, MICROS_PER_SECOND, local_time};
 
 type Value<'py> = Bound<'py, PyAny>;
 
+/// Values are made a column at a time, and should still be in the cache when their rows are.
+const ROWS_AT_ONCE: usize = 1024;
+
 pub struct Style<'py> {
     /// Whether to follow a UDF without Arrow, whose datetimes say which of two equal clock readings they are.
     pub pickled: bool,
@@ -44,7 +47,13 @@ impl<'py> Reader<'py> {
 
     /// One `Row` for each of the `count` rows of `columns`.
     pub fn rows(&self, names: &Bound<'py, PyList>, columns: &[ArrayRef], count: usize) -> PyResult<Vec<Value<'py>>> {
-        self.structs(names, columns, count, None)
+        let mut rows = Vec::with_capacity(count);
+        for start in (0..count).step_by(ROWS_AT_ONCE) {
+            let length = ROWS_AT_ONCE.min(count - start);
+            let columns: Vec<_> = columns.iter().map(|column| column.slice(start, length)).collect();
+            rows.append(&mut self.structs(names, &columns, length, None)?);
+        }
+        Ok(rows)
     }
 
     /// Values under a NULL of an enclosing struct, `hidden`, are arbitrary and so are not converted.

@@ -11,6 +11,7 @@ use std::path::Path;
 
 use firesteel_types::{Error, Result};
 
+use super::output::Syncs;
 use super::staging::{self, Staging, is_staged};
 use crate::disk::{exchange, sync_folder};
 use crate::error::failed_write;
@@ -193,14 +194,17 @@ fn has_files(folder: &Path) -> io::Result<bool> {
     fs::read_dir(folder)?.map(is_file).find(|found| !matches!(found, Ok(false))).unwrap_or(Ok(false))
 }
 
-fn sync_folders(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            sync_folders(&entry.path())?;
+/// `top` and every folder under it.
+fn sync_folders(top: &Path) -> io::Result<()> {
+    let (syncs, mut unvisited) = (Syncs::default(), vec![top.to_owned()]);
+    while let Some(folder) = unvisited.pop() {
+        for entry in fs::read_dir(&folder)? {
+            let entry = entry?;
+            unvisited.extend(entry.file_type()?.is_dir().then(|| entry.path()));
         }
+        syncs.start(move || sync_folder(&folder))?;
     }
-    step(sync_folder(folder))
+    step(syncs.wait())
 }
 
 /// Marks a change on disk. Tests kill the process after each.

@@ -34,7 +34,7 @@ impl Output {
     /// The file is durable once [`Syncs::wait`] has returned.
     pub fn close(self) -> io::Result<()> {
         let file = self.file.into_inner()?;
-        self.syncs.map_or(Ok(()), |syncs| syncs.start(file))
+        self.syncs.map_or(Ok(()), |syncs| syncs.start(move || file.sync_all()))
     }
 }
 
@@ -42,7 +42,8 @@ impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if let Some(syncs) = self.syncs.as_ref().filter(|_| self.since_sync >= SYNC_BYTES) {
             self.since_sync = 0;
-            syncs.start(self.file.get_ref().try_clone()?)?;
+            let file = self.file.get_ref().try_clone()?;
+            syncs.start(move || file.sync_all())?;
         }
         self.file.write(bytes).inspect(|written| self.since_sync += written)
     }
@@ -53,9 +54,9 @@ impl Write for Output {
 }
 
 impl Syncs {
-    fn start(&self, file: File) -> io::Result<()> {
+    pub fn start(&self, sync: impl FnOnce() -> io::Result<()> + Send + 'static) -> io::Result<()> {
         self.wait_for_all_but(MOST_SYNCS - 1)?;
-        let sync = thread::Builder::new().spawn(move || file.sync_all())?;
+        let sync = thread::Builder::new().spawn(sync)?;
         self.0.lock().push_back(sync);
         Ok(())
     }
