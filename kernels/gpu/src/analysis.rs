@@ -8,6 +8,8 @@ use crate::source::{SINGLES, binary_on_floats, unary_on_floats};
 
 /// Drivers inline everything, and take minutes over much longer kernels.
 const MAX_STATEMENTS: usize = 1500;
+/// On a device a scan is a loop.
+const STATEMENTS_PER_SCAN: usize = 40;
 
 pub(crate) struct Analysis {
     /// The registers that hold a record's address, which exists only on the host.
@@ -50,7 +52,9 @@ impl Analysis {
     pub fn of(program: &Program) -> Result<Analysis, Declined> {
         let code = &program.code;
         let mut statements = 0;
-        Statement::walk(&code.body, &mut |_| statements += 1);
+        Statement::walk(&code.body, &mut |statement| {
+            statements += if matches!(statement, Statement::Let(_, Op::Scan { .. })) { STATEMENTS_PER_SCAN } else { 1 }
+        });
         if statements > MAX_STATEMENTS {
             return Err(Declined::always(format!("its kernel has more than {MAX_STATEMENTS} statements")));
         }
