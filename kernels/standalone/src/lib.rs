@@ -1,4 +1,4 @@
-//! Kernels by themselves: Arrow in, Arrow out, with no plans, DataFusion or Python.
+//! Kernels by themselves: Arrow in, Arrow out, with no plans or Python.
 //!
 //! A closure describes one row with a [`Builder`], and a [`Runner`] runs it over batches on all
 //! cores. `examples/baskets.rs` is a whole program.
