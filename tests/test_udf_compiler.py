@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import datetime
 import functools
+import itertools
 import random
 import re
 import threading
@@ -314,3 +315,17 @@ def number_or_fault(text):
 def test_a_model_raises_nothing_that_cpython_would_not(spark):
     values = ["12", "x", ""]
     assert run(spark, number_or_fault, values)[0] == list(map(number_or_fault, values))
+
+
+def test_a_branch_inside_a_copying_loop_leaves_the_outer_ones_alone(spark):
+    def remainders(numbers, *_):
+        try:
+            return repr(list({number % 40 for number in list(itertools.chain(numbers, [3, 1]))}))
+        except TypeError:
+            return "a NULL"
+
+    lists = [[41, 2], [7, None]]
+    frame = spark.createDataFrame([(numbers, tuple(range(6))) for numbers in lists], ["numbers", "wide"])
+    got = frame.select(F.udf(remainders)("numbers", "wide", "wide", "wide")).collect()
+    assert [row[0] for row in got] == list(map(remainders, lists))
+    assert firesteel.report(spark).udfs[0].compiled

@@ -218,14 +218,21 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// Runs `body` inside a branch or loop that the library has opened. It must not jump out, or change anything.
-    pub fn in_foreign_scope<T>(&self, body: impl FnOnce() -> Flow<T>) -> Flow<T> {
+    /// Runs `body` inside a branch or loop that was opened on the builder. It must not jump out, or change a variable.
+    pub fn in_foreign_scope<T>(&self, body: impl FnOnce() -> T) -> T {
         let state = self.state().clone();
         self.control.scopes.borrow_mut().push(self.b.mark());
-        let result = self.isolated(body);
+        let result = body();
         self.control.scopes.borrow_mut().pop();
         *self.state() = state;
         result
+    }
+
+    /// Builds `body` once, in a loop over the indexes and items of `list`.
+    pub fn for_each_item(&self, list: &Py, body: impl FnOnce(Reg, Py)) {
+        self.b.for_range(0, self.length(list), |at, _| {
+            self.in_foreign_scope(|| self.item(list, at).map(|item| body(at, item)).ok());
+        });
     }
 
     /// Runs `paths`, and goes on with those that [`Emitter::arrive`] at the join that it is given.

@@ -44,7 +44,7 @@ impl Emitter<'_> {
                 (0..).zip(fixed.iter()).try_for_each(|(at, item)| self.put(site, items, b.reg(at), item))?
             }
             // A path that ends here has only shown the list to be empty.
-            _ => drop(b.for_range(0, length, |at, _| self.put(site, items, at, &self.item(list, at)?))),
+            _ => self.for_each_item(list, |at, item| _ = self.put(site, items, at, &item)),
         }
         Ok(Py::Heap(site, header))
     }

@@ -236,7 +236,7 @@ impl Emitter<'_> {
             _ => {
                 let slot = Slot::holding(b, &Value::null(b, &shape));
                 for (flag, value) in present {
-                    b.when(*flag, || slot.set(b, &Value::of(b, self.lower_data(value, of))));
+                    b.when(*flag, || slot.set(b, &Value::of(b, self.in_foreign_scope(|| self.lower_data(value, of)))));
                 }
                 slot.get(b)
             }
@@ -258,7 +258,7 @@ impl Emitter<'_> {
                 let push = |item: &Py| items.push(b, &self.lower(item, &element));
                 match list {
                     Py::Fixed(_, fixed) => fixed.iter().for_each(push),
-                    _ => b.for_range(0, length, |index, _| self.item(list, index).iter().for_each(push)),
+                    _ => self.for_each_item(list, |_, item| push(&item)),
                 }
                 Data::List(items.list(b))
             }

@@ -70,9 +70,8 @@ natives! {
     fn set_order(e, hashes: Items) {
         let (b, length) = (e.b, e.length(&hashes));
         let words = b.allocate(b.mul(length, 8));
-        b.for_range(0, length, |at, _| {
-            let hash = e.item(&hashes, at).ok().and_then(|hash| e.as_int(&hash));
-            hash.into_iter().for_each(|hash| b.store(b.at(Element::I64, words, at), hash));
+        e.for_each_item(&hashes, |at, hash| {
+            e.as_int(&hash).into_iter().for_each(|hash| b.store(b.at(Element::I64, words, at), hash));
         });
         let body = |args: &Args, out: &mut Vec<u8>| {
             let hashes: Vec<u64> = args.bytes(0).as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect();

@@ -190,7 +190,7 @@ natives! {
     fn sorted_positions(e, length: Int, goes_before: Any) {
         let positions = sorted_positions(e.b, length, |later, earlier| {
             let arguments = vec![Py::Int(later), Py::Int(earlier)].into();
-            e.in_foreign_scope(|| e.truth(&e.call(&goes_before, &arguments)?)).unwrap_or_else(|_| e.b.reg(false))
+            e.in_foreign_scope(|| e.isolated(|| e.truth(&e.call(&goes_before, &arguments)?))).unwrap_or_else(|_| e.b.reg(false))
         });
         list_of_words(e, positions, length)
     }
