@@ -329,3 +329,10 @@ def test_a_branch_inside_a_copying_loop_leaves_the_outer_ones_alone(spark):
     got = frame.select(F.udf(remainders)("numbers", "wide", "wide", "wide")).collect()
     assert [row[0] for row in got] == list(map(remainders, lists))
     assert firesteel.report(spark).udfs[0].compiled
+
+
+def test_a_missing_string_stays_na_through_a_split(spark):
+    with pytest.raises(Exception, match="boolean value of NA is ambiguous"):
+        run(
+            spark, lambda s: s.astype("string").str.split().str.len().astype(bool), ["a", None], "boolean", F.pandas_udf
+        )

@@ -14,8 +14,8 @@ from .rows import FLOATS, TEXTS
 
 SCHEMA = "a long, i int, x double, y double, h float, s string, t string, p boolean, at timestamp"
 PRELUDE = "import re, warnings\nimport numpy as np, pandas as pd, pyarrow as pa, pyarrow.compute as pc\n"
-MAKES_OBJECTS = re.compile(r"split\(|map\(")
-NO_TEXT = re.compile("float|double|ChunkedArray")
+MAKES_OBJECTS = re.compile(r"split\(|map\(|pd.Series\(None")
+NO_TEXT = re.compile("float|double|ChunkedArray|, null,")
 PATTERNS = r"""r"\d+" ; r"[a-c]" ; r"\s+" ; r"(\w)(\w)" ; r"^a" ; r"b$" ; r"[^0-9]" ; r"l*" ; r"a|é" ; r"." """
 
 PANDAS = Grammar({

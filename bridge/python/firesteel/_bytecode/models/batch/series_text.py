@@ -8,7 +8,7 @@ from ..numbers import NAN
 from ..patterns import Pattern
 from ..strings import BOTH, END, START
 from . import arrow_text, frames
-from .vectors import TEXTS, Vector, is_missing
+from .vectors import TEXTS, NotAvailable, Vector, is_missing
 
 
 def accessor(series: Any) -> Any:
@@ -62,7 +62,7 @@ class TextMethods:
         return native.isolated(function, (value,))
 
     def _object(self, result: Any) -> Any:
-        gap = self._series._value if self._series._dtype == "object" and is_missing(self._series._value) else NAN
+        gap = self._series._boxed() if is_missing(self._series._value) else NAN
         return self._series._like(gap if result is None else result, "object")
 
     def _text(self, function: Any) -> Any:
@@ -86,6 +86,8 @@ class TextMethods:
         count = self._each(function, takes_lists)
         if self._series._dtype == "string":
             return self._series._like(count, "Int64")
+        if isinstance(self._series._value, NotAvailable):
+            native.replay()  # It stays, and makes the counts objects.
         if native.is_always(count, (int,)):
             return self._series._like(count, "int64")
         return self._series._like(NAN if count is None else float(count), "whole64")
