@@ -66,6 +66,10 @@ impl Signature {
         if let Some(of) = call.arguments.iter().chain([&call.return_type]).find(|of| of.contains(&is_foreign)) {
             return Err(format!("a value of type {of}"));
         }
+        let holds_map = |of: &DataType| of.contains(&|inner| matches!(inner, DataType::Map { .. }));
+        if call.eval_type == EvalType::Row && call.arguments.iter().chain([&call.return_type]).any(holds_map) {
+            return Err("without Arrow, its maps are in the order of Java's hash tables; try useArrow=True".into());
+        }
         let process_zone = match program.setting("process_zone") {
             Some(Constant::Str(name)) => Zone::parse(name),
             _ => None,
@@ -178,9 +182,7 @@ impl Emitter<'_> {
                     self.lift_list(list, of, inside(site, index))
                 };
                 let hashes = self.settle_list(Py::Fixed(inside(site, 2), [].into()))?;
-                let model =
-                    if self.signature.call.eval_type == EvalType::Row { "ReorderedDict" } else { "builtins.dict" };
-                self.model_record(model, [side(0, key)?, side(1, item)?, hashes])
+                self.model_record("builtins.dict", [side(0, key)?, side(1, item)?, hashes])
             }
             DataType::Struct(fields) => {
                 let field = |(index, field): (usize, &Field)| {

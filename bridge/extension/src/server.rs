@@ -40,7 +40,7 @@ impl Server {
     #[new]
     fn new(python: PathBuf, module_path: String) -> PyResult<Server> {
         let workers = Arc::new(Workers::new(python, module_path));
-        let sessions = Arc::new(firesteel_connect::Server::new(workers.clone()).map_err(failure)?);
+        let sessions = Arc::new(firesteel_connect::Server::new(workers.clone()));
         Ok(Server { sessions, workers, threads: Threads::default(), process: std::process::id() })
     }
 

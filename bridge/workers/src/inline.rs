@@ -17,10 +17,6 @@ pub fn inline(
     config: &Config,
 ) -> Result<Arc<dyn CompiledUdf>, String> {
     let outermost = &call.chain[call.chain.len() - 1];
-    let holds_map = |of: &DataType| of.contains(&|inner| matches!(inner, DataType::Map { .. }));
-    if outermost.eval_type == EvalType::Row && arguments.iter().chain([&outermost.return_type]).any(holds_map) {
-        return Err("without Arrow, its maps are in the order of Java's hash tables; try useArrow=True".into());
-    }
     let call = Call {
         eval_type: outermost.eval_type,
         arguments: arguments.to_vec(),

@@ -62,11 +62,8 @@ impl Workers {
         Exchange::new(self.pool.clone(), request.encode(&self.environment.lock()), input)
     }
 
-    fn compile_afresh(&self, call: &PythonCall, arguments: &[DataType], config: &Config) -> Compiled {
-        let request = Request::describe(call, config).map_err(|error| error.message)?;
-        let description = self.exchange(request, Box::new(std::iter::empty())).answer();
-        let last_line = |error: Error| error.message.trim_end().lines().last().unwrap_or_default().to_owned();
-        inline(&description.map_err(last_line)?, call, arguments, config)
+    fn describe(&self, call: &PythonCall, config: &Config) -> Result<String> {
+        self.exchange(Request::describe(call, config)?, Box::new(std::iter::empty())).answer()
     }
 }
 
@@ -76,7 +73,9 @@ impl Python for Workers {
         if let Some((_, known)) = self.compiled.lock().get(&key).filter(|(settings, _)| settings == config) {
             return known.clone();
         }
-        let compiled = self.compile_afresh(call, arguments, config);
+        // A failure to describe it may pass, so it is not remembered.
+        let last_line = |error: Error| error.message.trim_end().lines().last().unwrap_or_default().to_owned();
+        let compiled = inline(&self.describe(call, config).map_err(last_line)?, call, arguments, config);
         let mut remembered = self.compiled.lock();
         if remembered.len() >= REMEMBERED_CALLS {
             remembered.clear();

@@ -45,7 +45,8 @@ pub enum Token<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Text<'a> {
     raw: &'a [u8],
-    has_escapes: bool,
+    /// A whole word, because a token with padding in it is slow to copy.
+    escapes: usize,
 }
 
 #[derive(Clone)]
@@ -121,7 +122,7 @@ impl<'a> Reader<'a> {
             Some(quote @ b'\'') if self.leniency.single_quotes => self.string(quote),
             _ if self.leniency.unquoted_keys => {
                 let raw = self.take_while(|byte| is_word_byte(byte) || b"@#*+-".contains(&byte));
-                Some(Text { raw, has_escapes: false }).filter(|_| !raw.is_empty()).ok_or(Malformed)
+                Some(Text { raw, escapes: 0 }).filter(|_| !raw.is_empty()).ok_or(Malformed)
             }
             _ => Err(Malformed),
         }
@@ -291,7 +292,7 @@ impl<'a> Reader<'a> {
     /// Reads from within a string through its closing `quote`.
     #[inline(always)]
     pub fn rest_of_string(&mut self, quote: u8) -> Result<Text<'a>, Malformed> {
-        let (start, mut has_escapes) = (self.position, false);
+        let (start, mut escapes) = (self.position, 0);
         let mut end = start;
         loop {
             end += plain_length(&self.input[end..], quote);
@@ -307,10 +308,10 @@ impl<'a> Reader<'a> {
                 [b'\\', ..] => return self.fail_at(end + 1),
                 _ => return self.fail_at(end),
             };
-            has_escapes = true;
+            escapes += 1;
         }
         self.position = end + 1;
-        Ok(Text { raw: &self.input[start..end], has_escapes })
+        Ok(Text { raw: &self.input[start..end], escapes })
     }
 
     #[cold]
@@ -324,12 +325,12 @@ impl<'a> Text<'a> {
     /// The text where it lies, if it needs no decoding.
     #[inline]
     pub fn plain(self) -> Option<&'a [u8]> {
-        (!self.has_escapes).then_some(self.raw)
+        (self.escapes == 0).then_some(self.raw)
     }
 
     #[inline(always)]
     pub fn bytes(self) -> Cow<'a, [u8]> {
-        if self.has_escapes { Cow::Owned(self.decoded()) } else { Cow::Borrowed(self.raw) }
+        if self.escapes > 0 { Cow::Owned(self.decoded()) } else { Cow::Borrowed(self.raw) }
     }
 
     #[inline(never)]
@@ -343,7 +344,7 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn write(self, out: &mut Vec<u8>) {
         let mut rest = self.raw;
-        while self.has_escapes
+        while self.escapes > 0
             && let Some(backslash) = memchr::memchr(b'\\', rest)
         {
             out.extend_from_slice(&rest[..backslash]);

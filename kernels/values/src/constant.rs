@@ -8,7 +8,7 @@ use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use firesteel_ir::{Arena, Builder, Machine, Program, interpret};
 
-use crate::marshal::write_records;
+use crate::record_writer::RecordPlan;
 use crate::{Argument, BoundColumn, Bytes, Data, Datum, Input, List, Output, Params, Shape, Value, Wide};
 use crate::{load_record, read_datum, record_at, store_record};
 
@@ -60,7 +60,7 @@ pub fn array_of(datums: &[Datum], data_type: &DataType) -> Result<ArrayRef, Arro
     let output = Output::new(&b, data_type)?;
     output.write(&b, &load_record(&b, record_at(&b, b.param(), b.row(), &shape), &shape));
     let mut arena = Arena::new(usize::MAX);
-    let records = write_records(&mut arena, &shape, datums);
+    let records = RecordPlan::new(&shape).write_all(&mut arena, datums);
     // SAFETY: the kernel reads one of the records for each row.
     let mut machine = unsafe { run(&b.finish().map_err(ArrowError::ComputeError)?, &[records], datums.len())? };
     output.finish(&machine.outputs.iter_mut().map(Output::take_buffer).collect::<Vec<_>>(), datums.len())

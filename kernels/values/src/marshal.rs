@@ -1,9 +1,10 @@
-//! Routines written against [`Datum`]: the easy way to give a function a Rust body. Each call
-//! allocates, so a hot function passes registers to `Builder::call` instead.
+//! Routines whose result has any shape. Those written against [`Datum`] are the easy way to give a function a Rust
+//! body, but each call allocates.
 
-use firesteel_ir::{Arena, Builder, Fault, Memory, Type};
+use firesteel_ir::{Builder, Fault, Memory, Reg, Type};
 
-use crate::{Data, Datum, Shape, Value, Wide, load_record, store_record};
+use crate::record_writer::RecordPlan;
+use crate::{Bytes, Data, Datum, RecordWriter, Shape, Value, Wide, load_record, store_record};
 
 /// Calls `body` for each row, NULL arguments included. A fault that it returns fails the row.
 pub fn call_on_datums(
@@ -14,14 +15,42 @@ pub fn call_on_datums(
     body: impl Fn(&[Datum]) -> Result<Datum, Fault> + Send + Sync + 'static,
 ) -> Value {
     let args = Value::of(b, Data::Struct(args.to_vec()));
-    let (args_shape, result_shape) = (args.shape(b), result.clone());
-    let record = b.allocate(args_shape.record_bytes());
+    let shape = args.shape(b);
+    let record = b.allocate(shape.record_bytes());
     store_record(b, record, &args);
-    let [address, fault_length] = b.call(name, &[record], [Type::Int, Type::Int], move |memory, args, results| {
+    call_writing(b, name, &[record], result, move |args, writer| {
         // SAFETY: the record was stored above.
-        let args = unsafe { read_datum(&args_shape, args[0]) };
-        match body(args.as_items().unwrap_or_default()) {
-            Ok(datum) => results[0] = write_datum(&mut memory.scratch, &result_shape, &datum),
+        let args = unsafe { read_datum(&shape, args[0]) };
+        body(args.as_items().unwrap_or_default()).map(|datum| writer.set_datum(&datum))
+    })
+}
+
+/// Calls `body` for each row, to write what it reads from `text`. A fault that it returns fails the row.
+pub fn call_parser(
+    b: &Builder,
+    name: &'static str,
+    text: &Bytes,
+    result: &Shape,
+    body: impl Fn(&[u8], &mut RecordWriter) -> Result<(), Fault> + Send + Sync + 'static,
+) -> Value {
+    call_writing(b, name, &[text.address, text.length], result, move |args, writer| {
+        // SAFETY: the arguments are those of a `Bytes`.
+        body(unsafe { Memory::bytes(args[0], args[1]) }, writer)
+    })
+}
+
+fn call_writing(
+    b: &Builder,
+    name: &'static str,
+    args: &[Reg],
+    result: &Shape,
+    body: impl Fn(&[u64], &mut RecordWriter) -> Result<(), Fault> + Send + Sync + 'static,
+) -> Value {
+    let plan = RecordPlan::new(result);
+    let [address, fault_length] = b.call(name, args, [Type::Int, Type::Int], move |memory, args, results| {
+        let mut writer = RecordWriter::new(&mut memory.scratch, &plan);
+        match body(args, &mut writer) {
+            Ok(()) => results[0] = writer.address(),
             Err(fault) => {
                 let text = fault.encode();
                 results.copy_from_slice(&[memory.scratch.copy(text.as_bytes()), text.len() as u64]);
@@ -59,48 +88,5 @@ pub unsafe fn read_datum(shape: &Shape, record: u64) -> Datum {
                 Datum::List((0..word(2)).map(|index| read_datum(element, word(1) + index * size)).collect())
             }
         }
-    }
-}
-
-/// Returns the address of a new record. Panics if `datum` is not of `shape`.
-pub fn write_datum(arena: &mut Arena, shape: &Shape, datum: &Datum) -> u64 {
-    write_records(arena, shape, std::slice::from_ref(datum))
-}
-
-pub(crate) fn write_records(arena: &mut Arena, shape: &Shape, datums: &[Datum]) -> u64 {
-    let words = shape.words() as usize;
-    let address = arena.allocate(datums.len() * words * 8);
-    // SAFETY: the allocation is new, aligned and of this size, and is zeroed before it is borrowed.
-    let records = unsafe {
-        std::ptr::write_bytes(address as *mut u64, 0, datums.len() * words);
-        std::slice::from_raw_parts_mut(address as *mut u64, datums.len() * words)
-    };
-    records.chunks_exact_mut(words).zip(datums).for_each(|(record, datum)| fill(arena, shape, datum, record));
-    address
-}
-
-fn fill(arena: &mut Arena, shape: &Shape, datum: &Datum, record: &mut [u64]) {
-    record[0] = (!datum.is_null()).into();
-    let data = &mut record[1..];
-    match (shape, datum) {
-        (_, Datum::Null) => {}
-        (Shape::Bool, Datum::Bool(value)) => data[0] = (*value).into(),
-        (Shape::Int, Datum::Int(value)) => data[0] = *value as u64,
-        (Shape::Float, Datum::Float(value)) => data[0] = value.to_bits(),
-        (Shape::Wide, Datum::Int(value)) => data.copy_from_slice(&Wide::split((*value).into())),
-        (Shape::Wide, Datum::Wide(value)) => data.copy_from_slice(&Wide::split(*value)),
-        (Shape::Bytes, Datum::Bytes(bytes)) => data.copy_from_slice(&[arena.copy(bytes), bytes.len() as u64]),
-        (Shape::List(element), Datum::List(items)) => {
-            data.copy_from_slice(&[write_records(arena, element, items), items.len() as u64])
-        }
-        (Shape::Struct(shapes), Datum::Struct(fields)) => {
-            let mut next = 0;
-            for (shape, field) in shapes.iter().zip(fields) {
-                let end = next + shape.words() as usize;
-                fill(arena, shape, field, &mut data[next..end]);
-                next = end;
-            }
-        }
-        _ => panic!("{datum:?} is not of the shape {shape:?}"),
     }
 }

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use arrow::array::RecordBatch;
 use firesteel_plan::Plan;
-use firesteel_types::{Config, Datum, Error, Result, quote_name};
+use firesteel_types::{Config, Datum, Error, Result, Spelling, quote_name};
 use foldhash::HashMap;
 
 use crate::analyzed::Analyzed;
 use crate::builtins::Builtins;
-use crate::scope::{Scope, Spelling};
+use crate::scope::Scope;
 use crate::{Catalog, Host, Namespace, View, plans};
 
 /// The most operators and calls of SQL functions in a query, once each use of a view or common table is written out.
@@ -56,7 +56,7 @@ impl<'a> Analyzer<'a> {
             config,
             host,
             builtins: Builtins { config },
-            spelling: Spelling { case_sensitive: config.case_sensitive() },
+            spelling: Spelling::of(config),
             frames: HashMap::default(),
             views: Namespace::default(),
             home: Home { database: catalog.current_database.clone(), permanent: false },
@@ -93,7 +93,7 @@ impl<'a> Analyzer<'a> {
 
     /// One more use of a stored plan, with columns of its own.
     pub fn reuse(&mut self, plan: &Plan) -> Result<Analyzed> {
-        self.grow(plans::nodes(plan).count())?;
+        self.grow(plan.nodes().count())?;
         Ok(Analyzed::of(plans::copy(plan)))
     }
 

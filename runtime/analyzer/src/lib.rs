@@ -22,7 +22,7 @@ pub use catalog::{
     CATALOG_NAME, Catalog, DEFAULT_DATABASE, Database, Definition, Function, Functions, GLOBAL_DATABASE, Namespace,
     Source, Table, View, without_session,
 };
-pub use plans::{equivalent, nodes, semantic_hash};
+pub use plans::{equivalent, semantic_hash};
 pub use relations::assign;
 
 use analyzer::Analyzer;

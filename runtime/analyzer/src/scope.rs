@@ -6,42 +6,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_functions::{Column, ColumnId, Expr};
-use firesteel_types::{Error, Field, Result, quote_name};
+use firesteel_types::{Error, Result, Spelling, quote_name};
 use foldhash::HashMap;
 
 /// A scope is scanned for this many look-ups. One that is asked more often gets an index.
 const LOOKUPS_BEFORE_INDEX: u32 = 16;
 
-/// How names are compared, which `spark.sql.caseSensitive` decides.
-#[derive(Clone, Copy)]
-pub struct Spelling {
-    pub case_sensitive: bool,
-}
-
-impl Spelling {
-    pub fn same(self, a: &str, b: &str) -> bool {
-        a == b || (!self.case_sensitive && folded(a).eq(folded(b)))
-    }
-
-    /// Equal for names that are the same.
-    pub fn normalized(self, name: &str) -> String {
-        if self.case_sensitive { name.to_owned() } else { folded(name).collect() }
-    }
-
-    /// The position of the first field with this name.
-    pub fn field(self, fields: &[Field], name: &str) -> Option<usize> {
-        fields.iter().position(|field| self.same(&field.name, name))
-    }
-}
-
-fn folded(name: &str) -> impl Iterator<Item = char> {
-    name.chars().flat_map(char::to_lowercase)
-}
-
 /// Equal for names that differ only in case.
 fn name_key(name: &str) -> u64 {
     let mut hasher = foldhash::fast::FixedState::default().build_hasher();
-    folded(name).for_each(|letter| hasher.write_u32(letter.into()));
+    Spelling::folded(name).for_each(|letter| hasher.write_u32(letter.into()));
     hasher.finish()
 }
 
@@ -74,7 +48,7 @@ impl Attribute {
     }
 
     pub fn as_nullable(self: &Rc<Attribute>) -> Rc<Attribute> {
-        if self.column.field.nullable { self.clone() } else { self.moved_to(nullable_column(&self.column)) }
+        if self.column.field.nullable { self.clone() } else { self.moved_to(self.column.as_nullable()) }
     }
 
     pub fn is_qualified_by(&self, prefix: &[String], spelling: Spelling) -> bool {
@@ -87,10 +61,6 @@ impl Attribute {
         let qualifier = self.qualifier.as_deref().unwrap_or_default();
         qualifier.iter().map(String::as_str).chain([&**self.name()]).collect()
     }
-}
-
-pub fn nullable_column(column: &Column) -> Column {
-    Column { id: column.id, field: Field { nullable: true, ..column.field.clone() } }
 }
 
 /// The attribute that a dotted name starts with.

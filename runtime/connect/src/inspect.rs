@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use firesteel_analyzer::{equivalent, nodes, semantic_hash};
+use firesteel_analyzer::{equivalent, semantic_hash};
 use firesteel_functions::SPARK_VERSION;
 use firesteel_plan::{Operator, Plan};
-use firesteel_syntax::{ExplainMode, parse_data_type};
-use firesteel_types::{DataType, Error, Field, Result};
+use firesteel_syntax::parse_data_type;
+use firesteel_types::{DataType, Error, ExplainMode, Field, Result};
 
-use crate::request::{Request, fields_of};
+use crate::request::Request;
 use crate::wire::proto::analyze_plan_request::{Analyze, explain};
 use crate::wire::proto::analyze_plan_response::{self as answer, Result as Answer};
 use crate::wire::{encode_type, malformed, proto};
@@ -17,7 +17,7 @@ use crate::wire::{encode_type, malformed, proto};
 impl Request<'_> {
     pub fn inspect(&self, question: Analyze) -> Result<proto::AnalyzePlanResponse> {
         let plan = |plan: Option<proto::Plan>| self.plan(&root(plan)?);
-        let schema = |plan: Plan| DataType::Struct(fields_of(&plan));
+        let schema = |plan: Plan| DataType::Struct(plan.fields());
         let answer = match question {
             Analyze::Schema(it) => Answer::Schema(answer::Schema { schema: encode_type(&schema(plan(it.plan)?)) }),
             Analyze::TreeString(it) => {
@@ -98,5 +98,5 @@ fn json_to_ddl(json: &str) -> Result<String> {
 fn input_files(plan: &Plan) -> Vec<String> {
     let files =
         |node: &Plan| if let Operator::Scan { table, .. } = node.operator() { table.input_files() } else { vec![] };
-    nodes(plan).flat_map(files).collect::<BTreeSet<_>>().into_iter().collect()
+    plan.nodes().flat_map(files).collect::<BTreeSet<_>>().into_iter().collect()
 }

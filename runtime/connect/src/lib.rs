@@ -40,8 +40,8 @@ pub struct Response {
 }
 
 impl Server {
-    pub fn new(python: Arc<dyn Python>) -> Result<Server> {
-        Ok(Server { engine: Engine::new(python), shared: Arc::default(), sessions: Mutex::default() })
+    pub fn new(python: Arc<dyn Python>) -> Server {
+        Server { engine: Engine::new(python), shared: Arc::default(), sessions: Mutex::default() }
     }
 
     /// Runs an `ExecutePlanRequest` on the calling thread.

@@ -7,8 +7,8 @@ use bytes::Bytes;
 use firesteel_analyzer::{Catalog, Host, analyze};
 use firesteel_engine::Query;
 use firesteel_plan::Plan;
-use firesteel_syntax::{ExplainMode, Expression, Relation, RelationKind};
-use firesteel_types::{Config, Fields, Result, TableAnalyzer};
+use firesteel_syntax::{Expression, Relation, RelationKind};
+use firesteel_types::{Config, ExplainMode, Result, TableAnalyzer};
 
 use crate::results::Rows;
 use crate::session::{Operation, Session};
@@ -71,17 +71,10 @@ impl<'a> Request<'a> {
     }
 
     pub fn rows(&self, plan: &Plan) -> Result<Rows> {
-        Ok(Rows { fields: fields_of(plan), batches: self.query().collect(&self.start(plan)?)? })
+        Ok(Rows { fields: plan.fields(), batches: self.query().collect(&self.start(plan)?)? })
     }
 
     pub fn explain(&self, plan: &Plan, mode: ExplainMode) -> Result<String> {
-        let mode = match mode {
-            ExplainMode::Simple => firesteel_engine::ExplainMode::Simple,
-            ExplainMode::Extended => firesteel_engine::ExplainMode::Extended,
-            ExplainMode::Codegen => firesteel_engine::ExplainMode::Codegen,
-            ExplainMode::Cost => firesteel_engine::ExplainMode::Cost,
-            ExplainMode::Formatted => firesteel_engine::ExplainMode::Formatted,
-        };
         self.query().explain(&self.catalog().prepare(plan)?, mode)
     }
 }
@@ -100,8 +93,4 @@ impl Drop for Request<'_> {
     fn drop(&mut self) {
         self.session.running.lock().retain(|operation| !Arc::ptr_eq(operation, &self.operation));
     }
-}
-
-pub fn fields_of(plan: &Plan) -> Fields {
-    plan.columns().iter().map(|column| column.field.clone()).collect()
 }

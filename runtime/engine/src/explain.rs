@@ -6,25 +6,12 @@ use firesteel_files::Leaves;
 use firesteel_functions::{Column, ColumnId, Expr};
 use firesteel_optimizer::optimize;
 use firesteel_plan::{Accumulation, Operator, Plan, SortKey};
-use firesteel_types::{DataType, Result, with_stack};
+use firesteel_types::{DataType, ExplainMode, Result, with_stack};
 use foldhash::HashMap;
 
 use crate::Query;
 use crate::python::scalar::Udf;
 use crate::stage::Fused;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ExplainMode {
-    Simple,
-    /// Also the plan before and after the optimizer.
-    Extended,
-    /// Also each stage's IR.
-    Codegen,
-    /// Also the size of the files that are read.
-    Cost,
-    /// Also each operator's columns.
-    Formatted,
-}
 
 /// Deeper operators are not indented further, so that the text stays linear in the plan.
 const MAX_INDENT: usize = 60;

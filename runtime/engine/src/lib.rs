@@ -29,7 +29,6 @@ use std::sync::Arc;
 use firesteel_plan::CachedTable;
 use firesteel_types::Config;
 
-pub use explain::ExplainMode;
 pub use placement::{DeviceReport, devices};
 pub use profile::OperatorReport;
 pub use python::*;

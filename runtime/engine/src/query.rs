@@ -47,7 +47,7 @@ impl Query {
     }
 
     /// Hands each partition of an analyzed plan to `consume`, on all cores.
-    pub fn for_each_partition<T: Send>(
+    pub(crate) fn for_each_partition<T: Send>(
         &self,
         plan: &Plan,
         consume: impl Fn(usize, Batches) -> Result<T> + Sync,

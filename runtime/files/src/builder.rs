@@ -94,7 +94,7 @@ impl Builder {
             Kind::Float => self.push_float(0.0),
             Kind::Decimal => self.push_decimal(0),
             Kind::Bytes => self.push_bytes(&[], 0..0),
-            Kind::Struct => self.end_struct(self.children.len()),
+            Kind::Struct => self.end_struct(),
             Kind::List => self.end_list(),
         }
     }
@@ -110,7 +110,7 @@ impl Builder {
             Datum::Bytes(bytes) => self.push_bytes(bytes, 0..bytes.len()),
             Datum::Struct(fields) => {
                 self.children.iter_mut().zip(fields).for_each(|(child, field)| child.push_datum(field));
-                self.end_struct(self.children.len());
+                self.end_struct();
             }
             Datum::List(elements) => {
                 elements.iter().for_each(|element| self.children[0].push_datum(element));
@@ -198,16 +198,16 @@ impl Sink for Builder {
     }
 
     #[inline(always)]
-    fn has_field(&self, position: usize) -> bool {
+    fn has_field(&mut self, position: usize) -> bool {
         self.children[position].len > self.len
     }
 
     #[inline(always)]
-    fn field(&mut self, position: usize) -> &mut Builder {
+    fn field<R>(&mut self, position: usize, fill: impl FnOnce(&mut Self) -> R) -> R {
         if self.has_field(position) {
             self.abandon_field(position);
         }
-        &mut self.children[position]
+        fill(&mut self.children[position])
     }
 
     fn abandon_field(&mut self, position: usize) {
@@ -215,7 +215,7 @@ impl Sink for Builder {
     }
 
     #[inline]
-    fn end_struct(&mut self, _width: usize) {
+    fn end_struct(&mut self) {
         self.len += 1;
         for child in &mut self.children {
             if child.len < self.len {
@@ -225,8 +225,8 @@ impl Sink for Builder {
     }
 
     #[inline(always)]
-    fn elements(&mut self) -> &mut Builder {
-        &mut self.children[0]
+    fn element<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R {
+        fill(&mut self.children[0])
     }
 
     #[inline]

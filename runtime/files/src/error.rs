@@ -47,10 +47,6 @@ impl Tolerance {
         Ok(Tolerance { skips_missing: skips("ignoreMissingFiles")?, skips_corrupt: skips("ignoreCorruptFiles")? })
     }
 
-    pub fn skips_any(self) -> bool {
-        self.skips_missing || self.skips_corrupt
-    }
-
     pub fn skips(self, error: &Error) -> bool {
         match error.condition.as_str() {
             FILE_IS_GONE => self.skips_missing,

@@ -4,12 +4,11 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use firesteel_types::{Config, DataType, Datum, Error, ErrorClass, Field, Result};
+use firesteel_types::{Config, DataType, Datum, Error, ErrorClass, Field, Result, Spelling};
 use foldhash::{HashMap, HashSet};
 
 use crate::error::warn;
 use crate::listing::{DataFile, Listing};
-use crate::names::Names;
 use crate::partition_values::{ValueText, wider};
 use crate::{Options, paths};
 
@@ -33,7 +32,7 @@ pub fn discover(listing: &Listing, schema: &[Field], options: &Options, config: 
     if options.flag("recursiveFileLookup", false)? {
         return Ok(Partitioned { fields: Vec::new(), files: listing.files.iter().map(unpartitioned).collect() });
     }
-    let specs = folder_specs(listing, options, Names::new(config))?;
+    let specs = folder_specs(listing, options, Spelling::of(config))?;
     let mut found = Partitioned::default();
     let mut values = HashMap::default();
     if specs.is_empty() {
@@ -64,7 +63,7 @@ fn folder_of(file: &DataFile) -> &Path {
 }
 
 /// The folders of data files that have partition columns, which must agree on those and on where they begin.
-fn folder_specs<'a>(listing: &'a Listing, options: &Options, names: Names) -> Result<Vec<(&'a Path, Spec)>> {
+fn folder_specs<'a>(listing: &'a Listing, options: &Options, spelling: Spelling) -> Result<Vec<(&'a Path, Spec)>> {
     let given = options.get("basePath").map(|base| base_path(base, &listing.roots)).transpose()?;
     let bases: HashSet<&Path> =
         given.as_ref().map_or(&listing.roots[..], std::slice::from_ref).iter().map(|base| &**base).collect();
@@ -88,7 +87,8 @@ fn folder_specs<'a>(listing: &'a Listing, options: &Options, names: Names) -> Re
         );
         return Err(Error::new(ErrorClass::Runtime, "CONFLICTING_DIRECTORY_STRUCTURES", message));
     }
-    let agrees = |spec: &Spec| spec.len() == first.len() && spec.iter().zip(first).all(|(a, b)| names.same(&a.0, &b.0));
+    let agrees =
+        |spec: &Spec| spec.len() == first.len() && spec.iter().zip(first).all(|(a, b)| spelling.same(&a.0, &b.0));
     if let Some((other, _)) = specs.iter().find(|(_, spec)| !agrees(spec)) {
         let message =
             format!("Conflicting partition column names detected: {} and {}.", first_folder.display(), other.display());
@@ -129,7 +129,7 @@ fn parse_folder<'a>(folder: &'a Path, bases: &HashSet<&Path>) -> Result<(Spec, &
 
 fn field_of(specs: &[(&Path, Spec)], column: usize, schema: &[Field], text: &ValueText, config: &Config) -> Field {
     let name = &specs[0].1[column].0;
-    if let Some(position) = Names::new(config).position(schema, name) {
+    if let Some(position) = Spelling::of(config).field(schema, name) {
         return schema[position].clone();
     }
     let infers = config.flag("spark.sql.sources.partitionColumnTypeInference.enabled");

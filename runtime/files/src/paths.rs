@@ -53,6 +53,10 @@ pub fn fixed_prefix(path: &Path) -> PathBuf {
         .collect()
 }
 
+pub fn is_glob(path: &Path) -> bool {
+    fixed_prefix(path) != path
+}
+
 /// Hadoop's glob as patterns of the `glob` crate, which has no braces or backslashes and gives `**` a meaning.
 pub fn patterns(glob: &str) -> Result<Vec<Pattern>> {
     let mut chars = glob.chars().peekable();

@@ -92,7 +92,9 @@ impl FileTable {
             }
             let pieces = self.pieces(member)?.into_iter();
             let splits = pieces.map(|piece| Split { scan: Arc::clone(&scan), member: index, piece });
-            Ok(splits.filter(|split| split.may_match(&request.predicates)).collect())
+            Ok(splits
+                .filter(|split| scan.may_match(split.member(), Some(&*split.piece), &request.predicates))
+                .collect())
         };
         let members = 0..self.members.len();
         let splits: Result<Vec<_>> = if members.len() < FILES_WORTH_THREADS {
@@ -152,22 +154,6 @@ impl FileTable {
 }
 
 impl Split {
-    /// The bytes that reading takes from disk.
-    pub fn bytes(&self) -> u64 {
-        self.piece.bytes(Some(&self.scan.wanted))
-    }
-
-    /// The exact number of rows, where the format records it.
-    pub fn rows(&self) -> Option<u64> {
-        let is_certain = self.member().kept.is_none() && !self.scan.table.tolerance.skips_any();
-        self.piece.rows().filter(|_| is_certain).map(|rows| rows.end - rows.start)
-    }
-
-    /// False if no row passes all of `predicates`. For those that a join learns after the scan was planned.
-    pub fn may_match(&self, predicates: &[Predicate]) -> bool {
-        self.scan.may_match(self.member(), Some(&*self.piece), predicates)
-    }
-
     pub fn read(&self) -> Result<Batches> {
         Ok(Box::new(SplitReader {
             split: self.clone(),
@@ -185,7 +171,7 @@ impl Split {
 
 impl fmt::Debug for Split {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Split({}, {} bytes)", self.member().file.path.display(), self.bytes())
+        write!(out, "Split({})", self.member().file.path.display())
     }
 }
 

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::BooleanArray;
-use firesteel_types::{Config, Datum, Error, Field, Fields, Result};
+use firesteel_types::{Config, Datum, Error, Field, Fields, Result, Spelling};
 use parking_lot::Mutex;
 
 use crate::format::Format;
 use crate::listing::{DataFile, Listing};
-use crate::names::Names;
+use crate::names::NameIndex;
 use crate::predicate::Summary;
 use crate::{Options, delta, partitions};
 
@@ -79,8 +79,8 @@ impl Source {
             partitions::discover(&listing, schema.as_deref().unwrap_or_default(), &self.options, &self.config)?;
         // Spark reads larger files first. The numbered parts of a write keep their order, since it may be a sort's.
         found.files.sort_by_cached_key(|(file, _)| (file.part_number(), Reverse(file.size)));
-        let names = Names::new(&self.config);
-        let in_folders = |field: &Field| names.position(&found.fields, &field.name);
+        let spelling = Spelling::of(&self.config);
+        let in_folders = |field: &Field| spelling.field(&found.fields, &field.name);
         let stored = match schema {
             Some(given) => given.iter().filter(|field| in_folders(field).is_none()).cloned().collect(),
             None => self.infer(format, found.files.iter().map(|(file, _)| Arc::clone(file)).collect())?,
@@ -89,7 +89,7 @@ impl Source {
         let mut columns: Vec<_> = (stored.iter().enumerate())
             .map(|(position, field)| in_folders(field).map_or(Origin::Stored(position), Origin::Folder))
             .collect();
-        let only_in_folders = |column: &usize| names.position(&stored, &found.fields[*column].name).is_none();
+        let only_in_folders = |column: &usize| spelling.field(&stored, &found.fields[*column].name).is_none();
         columns.extend((0..found.fields.len()).filter(only_in_folders).map(Origin::Folder));
         let fields = columns.iter().filter_map(|origin| match *origin {
             Origin::Stored(position) => Some(stored[position].clone()),
@@ -122,7 +122,7 @@ impl Source {
 impl Contents {
     /// The same rows under `fields`, each of which must be there with its type.
     pub fn arranged_as(self, fields: &Fields, source: &Source) -> Result<Contents> {
-        let index = Names::new(&source.config).index(self.fields.iter().map(|field| &*field.name));
+        let index = NameIndex::new(Spelling::of(&source.config), self.fields.iter().map(|field| &*field.name));
         let origin = |field: &Field| match index.find(field)? {
             Some(found) if self.fields[found].data_type.to_arrow() == field.data_type.to_arrow() => {
                 Ok(self.origins[found])

@@ -5,12 +5,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use firesteel_types::{Config, DataType, Datum, Field, Fields, Result};
+use firesteel_types::{Config, DataType, Datum, Field, Fields, Result, Spelling};
 
 use crate::error::{Tolerance, in_file};
 use crate::format::{self, Format, Piece};
 use crate::listing::DataFile;
-use crate::names::Names;
 use crate::predicate::compare;
 use crate::source::{Contents, Member, Origin, Source};
 use crate::{Options, delta, paths};
@@ -101,7 +100,7 @@ impl FileTable {
     fn resolve(source: Source, schema: Option<Fields>) -> Result<FileTable> {
         let format = format::named(&source.format, &source.options, &source.config)?;
         let contents = source.contents(&*format, schema)?;
-        Names::new(&source.config).refuse_duplicates(&contents.fields)?;
+        Spelling::of(&source.config).refuse_duplicates(&contents.fields)?;
         format::refuse_unheld_types(&*format, &source.format, &contents.stored)?;
         FileTable::new(source, format, contents)
     }

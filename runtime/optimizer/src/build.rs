@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_functions::{Column, ColumnId, Expr};
 use firesteel_plan::{Accumulation, Accumulator, CachedTable, JoinKind, Operator, Plan};
-use firesteel_types::{DataType, Datum, Field, Result, with_stack};
+use firesteel_types::{DataType, Datum, Result, with_stack};
 use foldhash::{HashMap, HashSet};
 
 pub(crate) type Ids = HashSet<ColumnId>;
@@ -24,14 +24,8 @@ pub(crate) fn with_inputs(plan: &Plan, inputs: Vec<Plan>) -> Plan {
     if is_same { plan.clone() } else { plan.with_inputs(inputs) }
 }
 
-/// Every node, parents first.
-pub(crate) fn nodes(plan: &Plan) -> impl Iterator<Item = &Plan> {
-    let mut pending = vec![plan];
-    std::iter::from_fn(move || pending.pop().inspect(|plan| pending.extend(plan.inputs())))
-}
-
 pub(crate) fn contains(plan: &Plan, test: impl Fn(&Operator) -> bool) -> bool {
-    nodes(plan).any(|node| test(node.operator()))
+    plan.nodes().any(|node| test(node.operator()))
 }
 
 /// Whether it gives the same rows each time, and has no other effect.
@@ -42,7 +36,7 @@ pub(crate) fn is_pure(operator: &Operator) -> bool {
 
 /// Whether it only reads rows that are in memory, and computes little from them.
 pub(crate) fn is_free_to_repeat(plan: &Plan) -> bool {
-    nodes(plan).all(|node| match node.operator() {
+    plan.nodes().all(|node| match node.operator() {
         Operator::Project(exprs) => exprs.iter().all(|expr| expr.is_cheap() && expr.is_deterministic()),
         operator => matches!(operator, Operator::Cached { .. } | Operator::Local(_) | Operator::Range { .. }),
     })
@@ -207,22 +201,12 @@ pub(crate) fn cached(table: &Arc<CachedTable>, columns: &[Column]) -> Plan {
 
 /// A column like `column`, but another and nullable.
 pub(crate) fn nullable_copy(column: &Column) -> Column {
-    Column::new(nullable(column).field)
-}
-
-fn nullable(column: &Column) -> Column {
-    Column { id: column.id, field: Field { nullable: true, ..column.field.clone() } }
+    Column::new(column.as_nullable().field)
 }
 
 /// A join with all its columns. A mark join is given its `mark`.
 pub(crate) fn join(kind: JoinKind, left: Plan, right: Plan, conjuncts: Vec<Expr>, mark: Option<&Column>) -> Plan {
-    use JoinKind::*;
-    let side = |input: &Plan, is_kept: bool, is_padded: bool| {
-        let columns = if is_kept { input.columns() } else { &[] };
-        if is_padded { columns.iter().map(nullable).collect() } else { columns.to_vec() }
-    };
-    let mut columns = side(&left, !matches!(kind, RightSemi | RightAnti | RightMark), matches!(kind, Right | Full));
-    columns.extend(side(&right, !matches!(kind, Semi | Anti | Mark), matches!(kind, Left | Full)));
+    let mut columns = kind.columns(&left, &right);
     columns.extend(mark.cloned());
     Plan::new(Operator::Join { kind, condition: Expr::all(conjuncts) }, vec![left, right], columns)
 }

@@ -5,7 +5,7 @@ use firesteel_functions::{Column, Expr, is_orderable};
 use firesteel_plan::{Accumulation, JoinKind, Operator, Plan};
 use firesteel_types::{Config, DataType, Result};
 
-use crate::build::{Ids, aggregate, below_projections, conjuncts, copies, definitions, ids, is_pure, join, nodes};
+use crate::build::{Ids, aggregate, below_projections, conjuncts, copies, definitions, ids, is_pure, join};
 use crate::build::{passed, reads_only, select, substitute};
 use crate::joins::{Estimator, holding_the_smaller};
 use crate::partial::{LEAST_ROWS, can_merge, merged};
@@ -49,7 +49,7 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator, config: &Config) ->
     let mut input = large.clone();
     // What can fail must still see only the rows that have a match.
     if arguments(&accumulations).any(Expr::can_fail) {
-        if !nodes(small).all(|node| is_cheap_to_repeat(node.operator())) {
+        if !small.nodes().all(|node| is_cheap_to_repeat(node.operator())) {
             return Ok(plan);
         }
         input = join(JoinKind::Semi, input, small.clone(), conjuncts(condition), None);

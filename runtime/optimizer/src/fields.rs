@@ -6,7 +6,7 @@ use firesteel_plan::{Operator, Plan};
 use firesteel_types::with_stack;
 use foldhash::HashMap;
 
-use crate::build::{Definition, Ids, extend, ids, moved, nodes, nullable_copy, passes_input, select};
+use crate::build::{Definition, Ids, extend, ids, moved, nullable_copy, passes_input, select};
 
 #[derive(Default)]
 struct Fields {
@@ -16,14 +16,14 @@ struct Fields {
 }
 
 pub(crate) fn read_early(plan: &Plan) -> Plan {
-    let (carriers, output) = (nodes(plan).filter(|node| moves_rows(node.operator())), ids(plan.columns()));
+    let (carriers, output) = (plan.nodes().filter(|node| moves_rows(node.operator())), ids(plan.columns()));
     let nested = carriers.flat_map(Plan::columns).filter(|column| column.field.data_type.is_nested());
     let carried: Ids = nested.map(|column| column.id).filter(|id| !output.contains(id)).collect();
     if carried.is_empty() {
         return plan.clone();
     }
     let (exprs, mut fields) =
-        (nodes(plan).flat_map(|node| node.operator().expressions()).collect::<Vec<_>>(), Fields::default());
+        (plan.nodes().flat_map(|node| node.operator().expressions()).collect::<Vec<_>>(), Fields::default());
     Expr::walk(&exprs, |expr| {
         let Some(source) = source_of(expr).filter(|source| carried.contains(source)) else { return true };
         fields.columns.entry(expr.clone()).or_insert_with(|| {
@@ -73,6 +73,7 @@ impl Fields {
                 if let Operator::Union | Operator::PythonMap(_) | Operator::PythonGroups { .. } = operator {
                     inputs =
                         inputs.into_iter().zip(plan.inputs()).map(|(new, old)| select(new, old.columns())).collect();
+                    operator = plan.operator().clone();
                 }
                 return extend(Plan::new(operator, inputs, plan.columns().to_vec()), [passed, new].concat());
             }

@@ -30,8 +30,8 @@ pub use joins::{JoinCondition, JoinKey, within_key_range};
 /// The result has the same output columns.
 pub fn optimize(plan: &Plan, config: &Config) -> Result<Plan> {
     let output = plan.columns();
-    let mut plan = subqueries::remove(&constants::fold_all(plan)?)?;
-    plan = filters::push_down(&fields::read_early(&sorts::remove_unneeded(&plan)));
+    let mut plan = subqueries::remove(&sorts::remove_unneeded(&constants::fold_all(plan)?))?;
+    plan = filters::push_down(&fields::read_early(&plan));
     plan = prune::to_columns(&plan, output)?;
     plan = sharing::share_repeated(&plan);
     let estimator = &mut joins::Estimator::default();

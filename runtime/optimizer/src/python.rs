@@ -6,7 +6,7 @@ use firesteel_plan::{JoinKind, Operator, Plan};
 use firesteel_types::{Error, EvalType, Result};
 use foldhash::HashMap;
 
-use crate::build::{above, conjuncts, filter, ids, join, moved, reads_only, select};
+use crate::build::{above, conjuncts, define, extend, filter, ids, join, moved, reads_only, select};
 
 /// Looks at the top of `plan` only.
 pub(crate) fn extract(plan: Plan) -> Result<Plan> {
@@ -133,11 +133,20 @@ impl Calls {
         let mut calls = Calls::default();
         for input in inputs {
             let (available, mut made, mut columns) = (ids(input.columns()), Vec::new(), Vec::new());
+            // A stage of their own runs over whole partitions, and gives each value once even if its row replays.
+            let mut varying = Vec::new();
+            let mut settled = |argument: &Expr| {
+                if argument.is_deterministic() {
+                    return argument.clone();
+                }
+                varying.push(define("argument", argument.clone()));
+                varying[varying.len() - 1].0.expr()
+            };
             let mut known: HashMap<&Expr, Expr> = HashMap::default();
             for (expr, call) in ready.extract_if(.., |(expr, _)| reads_only(expr, &available)) {
                 let result = known.get(expr).filter(|_| expr.is_deterministic()).cloned().unwrap_or_else(|| {
                     let column = Column::holding(call.chain[call.chain.len() - 1].name.as_str(), expr);
-                    made.push(expr.clone());
+                    made.push(expr.with_args(expr.args().iter().map(&mut settled).collect()));
                     columns.push(column.clone());
                     column.expr()
                 });
@@ -145,7 +154,7 @@ impl Calls {
                 calls.results.insert(expr.address(), result);
             }
             if !made.is_empty() {
-                *input = above(input.clone(), Operator::PythonScalar(made), &columns);
+                *input = above(extend(input.clone(), varying), Operator::PythonScalar(made), &columns);
             }
         }
         match ready.first() {

@@ -8,14 +8,14 @@ use firesteel_plan::{CachedTable, Operator, Plan};
 use firesteel_types::{DataType, Field, with_stack};
 use foldhash::HashMap;
 
-use crate::build::{cached, is_pure, nodes, substitute, with_inputs};
+use crate::build::{cached, is_pure, substitute, with_inputs};
 use crate::joins::Estimator;
 
 /// Less input than this is read again in less time than it takes to keep the result.
 const LEAST_INPUT_ROWS: f64 = 50_000.0;
 
 pub(crate) fn share_repeated(plan: &Plan) -> Plan {
-    if nodes(plan).filter(|node| matches!(node.operator(), Operator::Aggregate { .. })).count() < 2 {
+    if plan.nodes().filter(|node| matches!(node.operator(), Operator::Aggregate { .. })).count() < 2 {
         return plan.clone();
     }
     let mut classes = Classes::default();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firesteel_functions::Comparison;
 use firesteel_plan::{Accumulator, Bound, CachedTable, Frame, JoinKind, Operator, Plan, WindowCall};
 
-use crate::build::{added_columns, aggregate, cached, define, is_free_to_repeat, is_pure, join, nodes, select};
+use crate::build::{added_columns, aggregate, cached, define, is_free_to_repeat, is_pure, join, select};
 use crate::joins::Estimator;
 use crate::partial::LEAST_ROWS;
 
@@ -37,5 +37,5 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator) -> Plan {
 }
 
 fn is_repeatable(plan: &Plan) -> bool {
-    nodes(plan).all(|node| is_pure(node.operator()))
+    plan.nodes().all(|node| is_pure(node.operator()))
 }

@@ -252,6 +252,25 @@ pub enum JoinKind {
     RightMark,
 }
 
+impl JoinKind {
+    /// Whether the left input's columns, and the right's, are NULL in rows that have no match.
+    pub fn pads(self) -> [bool; 2] {
+        [matches!(self, JoinKind::Right | JoinKind::Full), matches!(self, JoinKind::Left | JoinKind::Full)]
+    }
+
+    /// All that a join outputs, but for a mark.
+    pub fn columns(self, left: &Plan, right: &Plan) -> Vec<Column> {
+        use JoinKind::*;
+        let keeps = [!matches!(self, RightSemi | RightAnti | RightMark), !matches!(self, Semi | Anti | Mark)];
+        let mut columns = Vec::new();
+        for ((input, is_kept), is_padded) in [left, right].into_iter().zip(keeps).zip(self.pads()) {
+            let kept = input.columns().iter().filter(|_| is_kept);
+            columns.extend(kept.map(|column| if is_padded { column.as_nullable() } else { column.clone() }));
+        }
+        columns
+    }
+}
+
 /// What a subquery adds to each row of the left input.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dependence {

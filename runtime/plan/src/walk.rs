@@ -1,6 +1,7 @@
 //! Reading and changing the parts of a plan without naming each operator.
 
 use firesteel_functions::Expr;
+use firesteel_types::Fields;
 
 use crate::{Accumulation, Bound, Dependence, Frame, Operator, Partitioning, Plan, SortKey, WindowCall};
 
@@ -8,6 +9,16 @@ impl Plan {
     /// The same for every clone of this plan, and for no other plan that is alive.
     pub fn address(&self) -> usize {
         std::ptr::from_ref(self.operator()).addr()
+    }
+
+    /// Every node, parents first.
+    pub fn nodes(&self) -> impl Iterator<Item = &Plan> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|plan| pending.extend(plan.inputs())))
+    }
+
+    pub fn fields(&self) -> Fields {
+        self.columns().iter().map(|column| column.field.clone()).collect()
     }
 
     /// The same operator and columns over other inputs.

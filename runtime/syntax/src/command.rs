@@ -1,6 +1,6 @@
 //! SQL statements.
 
-use firesteel_types::{DataType, Field, Fields};
+use firesteel_types::{DataType, ExplainMode, Field, Fields};
 
 use crate::{Expression, Name, Options, Relation};
 
@@ -113,15 +113,6 @@ impl Statement {
             _ => None,
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ExplainMode {
-    Simple,
-    Extended,
-    Codegen,
-    Cost,
-    Formatted,
 }
 
 /// What `CREATE` does when the name is taken.

@@ -1,5 +1,7 @@
 //! Natives for `json`. A document is parsed once into nodes, which lists and dicts then read in place.
 
+use std::cell::RefCell;
+
 use firesteel_ir::{Arena, Element, Memory, Reg, Type, Unary};
 use firesteel_library::json::{Leniency, Malformed, Reader, Text, Token};
 use firesteel_library::number::write_text;
@@ -42,7 +44,7 @@ natives! {
         let [node, problem] = b.call("parse_json", &text, [Type::Int; 2], |memory, args, results| {
             // SAFETY: the arguments are those of a `Bytes`.
             let text = unsafe { Memory::bytes(args[0], args[1]) };
-            match parse(text, &mut memory.scratch) {
+            match PENDING.with_borrow_mut(|pending| parse(text, pending, &mut memory.scratch)) {
                 Ok(node) => results[0] = node,
                 Err(problem) => results[1] = problem as u64,
             }
@@ -95,11 +97,15 @@ struct Open {
     is_object: bool,
 }
 
+thread_local! {
+    /// The items of all that is open. Before each one's items, a node holds what is open around it.
+    static PENDING: RefCell<Vec<Node>> = const { RefCell::new(Vec::new()) };
+}
+
 /// Returns the number of the document's node. With no recursion, the reader stays in registers.
-fn parse(text: &[u8], arena: &mut Arena) -> Result<u64, Problem> {
+fn parse(text: &[u8], pending: &mut Vec<Node>, arena: &mut Arena) -> Result<u64, Problem> {
     let mut reader = Reader::new(text, Leniency { non_numbers: true, ..Leniency::default() });
-    // The items of all that is open. Before each one's items, a node holds what is open around it.
-    let mut pending: Vec<Node> = Vec::with_capacity(32);
+    pending.clear();
     let (mut open, mut depth) = (Open { first: 0, is_object: false }, 0);
     loop {
         let token = reader.value()?;
@@ -119,7 +125,7 @@ fn parse(text: &[u8], arena: &mut Arena) -> Result<u64, Problem> {
         });
         loop {
             if depth == 0 {
-                return if reader.is_finished() { Ok(store(arena, &pending, 1)) } else { Err(Problem::Malformed) };
+                return if reader.is_finished() { Ok(store(arena, pending, 1)) } else { Err(Problem::Malformed) };
             } else if !open.is_object && reader.has_element()? {
                 break;
             } else if open.is_object

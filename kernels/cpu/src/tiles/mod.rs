@@ -9,6 +9,7 @@ mod lanes;
 mod lower;
 mod prefetch;
 mod reduce;
+mod roots;
 mod run;
 
 use firesteel_ir::{Address, Binary, Element, Fold, MathFunction, Op, OutputId, Program, Type, Unary};

@@ -11,7 +11,7 @@ use firesteel_ir::{
 use super::estimates::Estimate;
 use super::lanes::{self, Place, with_element};
 use super::prefetch::Prefetcher;
-use super::{BLOCK, Mask, Shape, Step, TILE, TILE_BLOCKS, Tiles, Work};
+use super::{BLOCK, Mask, Shape, Step, TILE, TILE_BLOCKS, Tiles, Work, roots};
 
 /// With fewer rows in a block, calling a function for each is quicker than estimating it for all.
 const LEAST_ESTIMATED_LANES: u32 = 16;
@@ -155,9 +155,13 @@ impl Tile<'_> {
                 }
             }
             Work::Unary(Unary::Sqrt) => {
+                let mut estimates = true;
                 for block in blocks {
                     self.prefetcher.turn();
-                    lanes::unary(Unary::Sqrt, out.starting_at(block), a.starting_at(block), 1);
+                    estimates = estimates && roots::try_block(self.level, out.lanes_mut(block), a.lanes(block));
+                    if !estimates {
+                        lanes::unary(Unary::Sqrt, out.starting_at(block), a.starting_at(block), 1);
+                    }
                 }
             }
             Work::Unary(op) => lanes::unary(op, out, a, self.blocks),

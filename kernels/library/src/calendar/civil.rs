@@ -200,10 +200,6 @@ pub fn days_in_month<I: Integers>(n: I, year: I::Int, month: I::Int) -> I::Int {
     n.minus(first_of(n.linear(month, 1, 1)), first_of(month))
 }
 
-pub fn is_leap(b: &Builder, year: Reg) -> Reg {
-    b.eq(days_in_month(b, year, b.reg(2)), 29)
-}
-
 /// 1 January is 1.
 pub fn day_of_year<I: Integers>(n: I, days: I::Int) -> I::Int {
     n.minus(days, Civil { year: Civil::of_days(n, days).year, month: n.number(1), day: n.number(0) }.to_days(n))

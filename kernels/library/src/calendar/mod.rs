@@ -8,9 +8,7 @@ pub mod parse;
 mod pattern;
 mod zone;
 
-pub use civil::{
-    Civil, Clock, Integers, add_months, day_of_year, days_in_month, is_leap, iso_week, split_day, weekday,
-};
+pub use civil::{Civil, Clock, Integers, add_months, day_of_year, days_in_month, iso_week, split_day, weekday};
 pub use pattern::{FixedPattern, Pattern, Purpose};
 pub use zone::Zone;
 

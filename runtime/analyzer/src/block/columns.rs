@@ -187,7 +187,7 @@ impl Block<'_, '_> {
 
     /// An alias given earlier in the same select list.
     fn lateral_alias(&mut self, name: &str) -> Result<Option<Value>> {
-        let at = match self.aliases.get(&self.analyzer.spelling.normalized(name)).map(Vec::as_slice) {
+        let at = match self.aliases.get(&*self.analyzer.spelling.key(name)).map(Vec::as_slice) {
             None => return Ok(None),
             Some([at]) => *at,
             Some(all) => {

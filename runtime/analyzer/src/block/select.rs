@@ -104,7 +104,10 @@ impl Block<'_, '_> {
             let values = generated.map_or_else(|| self.values(std::slice::from_ref(expression)), Ok)?;
             for value in values {
                 if let (ExpressionKind::Alias { .. }, Some(name)) = (expression.kind(), &value.name) {
-                    self.aliases.entry(self.analyzer.spelling.normalized(name)).or_default().push(self.items.len());
+                    self.aliases
+                        .entry(self.analyzer.spelling.key(name).into_owned())
+                        .or_default()
+                        .push(self.items.len());
                 }
                 self.items.push(value);
             }

@@ -47,7 +47,7 @@ impl Block<'_, '_> {
 
     /// The values whose whole name matches Java's regular expression.
     fn matching(&self, values: Vec<Value>, pattern: &str) -> Result<Vec<Value>> {
-        let flags = if self.analyzer.spelling.case_sensitive { "" } else { "(?i)" };
+        let flags = if self.analyzer.spelling.is_case_sensitive { "" } else { "(?i)" };
         let (builtins, pattern) = (self.builtins, Expr::text(&format!(r"{flags}\A(?:{pattern})\z")));
         let names = Datum::List(values.iter().map(|value| Datum::text(value.output_name())).collect());
         let names = Expr::literal(names, DataType::array(DataType::String, false));

@@ -29,7 +29,7 @@ impl Step {
     }
 
     pub fn reads(&self) -> HashSet<ColumnId> {
-        let inner = self.subquery.iter().flat_map(plans::nodes).map(Plan::operator);
+        let inner = self.subquery.iter().flat_map(Plan::nodes).map(Plan::operator);
         let exprs = inner.chain([&self.operator]).flat_map(Operator::expressions).chain(self.keep.clone());
         plans::columns_read(&exprs.collect::<Vec<_>>())
     }

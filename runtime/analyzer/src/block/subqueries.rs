@@ -11,7 +11,6 @@ use crate::analyzed::{Analyzed, Output};
 use crate::builtins::fields_of;
 use crate::errors::{quoted_type, type_mismatch};
 use crate::plans;
-use crate::scope::nullable_column;
 
 impl Block<'_, '_> {
     pub(super) fn scalar_subquery(&mut self, query: &Relation) -> Result<Value> {
@@ -22,7 +21,7 @@ impl Block<'_, '_> {
                 format!("Scalar subquery must return only one column, but got {}.", plan.columns().len()),
             ));
         };
-        let (column, text) = (nullable_column(column), format!("scalarsubquery({})", self.outer_names(&plan)));
+        let (column, text) = (column.as_nullable(), format!("scalarsubquery({})", self.outer_names(&plan)));
         self.depend_on(plan, Dependence::Scalar, column, text)
     }
 
@@ -80,7 +79,7 @@ impl Block<'_, '_> {
 
     /// The input's columns that the subquery reads, which Spark shows in its name.
     fn outer_names(&self, subquery: &Plan) -> String {
-        let exprs: Vec<_> = plans::nodes(subquery).flat_map(|part| part.operator().expressions()).collect();
+        let exprs: Vec<_> = subquery.nodes().flat_map(|part| part.operator().expressions()).collect();
         let read = plans::columns_read(&exprs);
         let outer = self.scope.attributes.iter().filter(|attribute| read.contains(&attribute.column.id));
         outer.map(|attribute| &**attribute.name()).collect::<Vec<_>>().join(", ")

@@ -20,7 +20,8 @@ pub fn copy_as(plan: &Plan, columns: &[Column]) -> Plan {
     Renaming { ids }.plan(plan)
 }
 
-/// Whether two plans give the same rows because they differ only in the ids and names of columns.
+/// Whether two plans give the same rows because they differ only in the ids and names of columns, or in when
+/// they were made.
 pub fn equivalent(a: &Plan, b: &Plan) -> bool {
     Renaming::default().match_up(a, b).is_continue()
 }
@@ -28,7 +29,7 @@ pub fn equivalent(a: &Plan, b: &Plan) -> bool {
 /// Equal for equivalent plans.
 pub fn semantic_hash(plan: &Plan) -> u64 {
     let mut hasher = foldhash::quality::FixedState::default().build_hasher();
-    for part in super::nodes(plan) {
+    for part in plan.nodes() {
         discriminant(part.operator()).hash(&mut hasher);
         part.columns().iter().for_each(|column| column.field.data_type.hash(&mut hasher));
         if let Operator::Range { start, end, step, .. } = part.operator() {
@@ -36,7 +37,7 @@ pub fn semantic_hash(plan: &Plan) -> u64 {
         }
         let mut seen = HashSet::default();
         Expr::walk(&part.operator().expressions(), |expr| {
-            let first_sight = seen.insert(expr);
+            let first_sight = !expr.is_now() && seen.insert(expr);
             if first_sight {
                 (expr.as_literal(), expr.as_call()).hash(&mut hasher);
             }
@@ -111,7 +112,7 @@ impl Renaming {
     fn same(&mut self, a: &Expr, b: &Expr, matched: &mut HashMap<Expr, Expr>) -> bool {
         let alike = match (a.kind(), b.kind()) {
             (ExprKind::Column(a), ExprKind::Column(b)) => return self.ids.get(a).unwrap_or(a) == b,
-            _ if matched.get(a) == Some(b) => return true,
+            _ if matched.get(a) == Some(b) || a.is_now() && b.is_now() => return true,
             (ExprKind::Lambda(a), ExprKind::Lambda(b)) => {
                 self.pair(a, b);
                 a.len() == b.len()

@@ -7,8 +7,8 @@ use firesteel_functions::{Column, ColumnId};
 use firesteel_plan::{Dependence, JoinKind, Operator, Plan};
 use firesteel_types::with_stack;
 
-use super::{first, join_columns};
-use crate::scope::{Attribute, nullable_column};
+use super::first;
+use crate::scope::Attribute;
 
 /// The plan with the column among its output, and what the column is there.
 pub fn expose(plan: &Plan, id: ColumnId) -> Option<(Plan, Column)> {
@@ -93,11 +93,11 @@ fn lift(plan: &Plan, holder: &impl Fn(&Plan) -> Option<(Plan, Column)>) -> Optio
         }
         Operator::Aggregate { accumulations, .. } => {
             accumulations.push(first(&column));
-            column = Column::new(nullable_column(&column).field);
+            column = Column::new(column.as_nullable().field);
             [plan.columns(), std::slice::from_ref(&column)].concat()
         }
         Operator::Join { kind, .. } | Operator::Dependent(Dependence::Lateral { kind, .. }) if sides == 2 => {
-            join_columns(*kind, &inputs[0], &inputs[1])
+            kind.columns(&inputs[0], &inputs[1])
         }
         _ => [inputs[0].columns(), &plan.columns()[old_input.columns().len()..]].concat(),
     };

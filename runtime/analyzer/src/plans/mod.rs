@@ -13,8 +13,6 @@ use firesteel_types::{Datum, Field, Result, arrow_schema};
 pub use copy::{copy, copy_as, equivalent, map_expressions, replace_parts, semantic_hash};
 pub use expose::{expose, expose_all, expose_file_field};
 
-use crate::scope::nullable_column;
-
 /// Adds an operator that keeps the columns.
 pub fn then(input: Plan, operator: Operator) -> Plan {
     extend(input, operator, None, &[])
@@ -40,19 +38,8 @@ pub fn define(input: Plan, value: Expr) -> (Plan, Expr) {
 }
 
 pub fn join(kind: JoinKind, left: Plan, right: Plan, condition: Option<Expr>) -> Plan {
-    let columns = join_columns(kind, &left, &right);
+    let columns = kind.columns(&left, &right);
     Plan::new(Operator::Join { kind, condition }, vec![left, right], columns)
-}
-
-pub fn join_columns(kind: JoinKind, left: &Plan, right: &Plan) -> Vec<Column> {
-    let side = |plan: &Plan, padded: bool| -> Vec<Column> {
-        if padded { plan.columns().iter().map(nullable_column).collect() } else { plan.columns().to_vec() }
-    };
-    let mut columns = side(left, matches!(kind, JoinKind::Right | JoinKind::Full));
-    if !matches!(kind, JoinKind::Semi | JoinKind::Anti) {
-        columns.extend(side(right, matches!(kind, JoinKind::Left | JoinKind::Full)));
-    }
-    columns
 }
 
 pub fn distinct(input: Plan) -> Plan {
@@ -90,20 +77,6 @@ pub fn is_one_row(plan: &Plan) -> bool {
 /// Whether both are the very same rows in memory, which takes no look at the rows.
 pub fn share_rows(a: &Plan, b: &Plan) -> bool {
     matches!((a.operator(), b.operator()), (Operator::Local(a), Operator::Local(b)) if Arc::ptr_eq(a, b))
-}
-
-pub fn fields(plan: &Plan) -> Vec<Field> {
-    plan.columns().iter().map(|column| column.field.clone()).collect()
-}
-
-/// Every node of the plan, parents first.
-pub fn nodes(plan: &Plan) -> impl Iterator<Item = &Plan> {
-    let mut pending = vec![plan];
-    std::iter::from_fn(move || {
-        let next = pending.pop()?;
-        pending.extend(next.inputs());
-        Some(next)
-    })
 }
 
 pub fn columns_read<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> foldhash::HashSet<ColumnId> {

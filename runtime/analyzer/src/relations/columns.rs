@@ -27,10 +27,10 @@ impl Analyzer<'_> {
     pub(super) fn rename(&mut self, input: &Relation, renames: &[(String, String)]) -> Result<Analyzed> {
         let input = self.relation(input)?;
         // Going backwards, each old name takes whatever the later pairs make of its new name.
-        let mut final_names: HashMap<String, &String> = HashMap::default();
+        let mut final_names: HashMap<_, &String> = HashMap::default();
         for (old, new) in renames.iter().rev() {
-            let last = final_names.get(&self.spelling.normalized(new)).copied().unwrap_or(new);
-            final_names.insert(self.spelling.normalized(old), last);
+            let last = final_names.get(&self.spelling.key(new)).copied().unwrap_or(new);
+            final_names.insert(self.spelling.key(old), last);
         }
         let mut outputs = input.kept();
         for (old, new) in final_names {
@@ -45,7 +45,7 @@ impl Analyzer<'_> {
         let input = self.relation(input)?;
         let spelling = self.spelling;
         let mut seen = HashSet::default();
-        if let Some(twice) = columns.iter().find(|column| !seen.insert(spelling.normalized(&column.name))) {
+        if let Some(twice) = columns.iter().find(|column| !seen.insert(spelling.key(&column.name))) {
             let message = format!("The column {} already exists. Choose another name.", quote_name(&[&twice.name]));
             return Err(Error::analysis("COLUMN_ALREADY_EXISTS", message));
         }

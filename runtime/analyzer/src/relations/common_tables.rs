@@ -34,12 +34,12 @@ impl Analyzer<'_> {
     /// Runs the recursion now, one level at a time, and gives its rows. It stops early once it has `enough`.
     fn recursive_table(&mut self, table: &CommonTable, union: &SetOperation, enough: Option<usize>) -> Result<Plan> {
         let mut level = self.common_table(table, &union.left)?;
-        let fields: Vec<_> = (plans::fields(&level).into_iter())
-            .map(|field| Field::new(field.name, field.data_type.as_nullable(), true))
+        let fields: Vec<_> = (level.fields().iter())
+            .map(|field| Field::new(field.name.clone(), field.data_type.as_nullable(), true))
             .collect();
         let nothing = plans::local(&fields, &[])?;
         let reads_itself = |part: &Plan| plans::share_rows(part, &nothing);
-        if !plans::nodes(&self.next_level(table, union, nothing.clone())?).any(reads_itself) {
+        if !self.next_level(table, union, nothing.clone())?.nodes().any(reads_itself) {
             return self.common_table(table, &table.query);
         }
         if !union.all {
@@ -52,7 +52,11 @@ impl Analyzer<'_> {
         let max_rows = self.limit("spark.sql.cteRecursionRowLimit");
         let (mut all, mut rows) = (vec![], 0);
         for _ in 0..=max_depth {
-            let batches = self.collect(&super::assign(level, &fields, self.config)?)?;
+            if level.columns().len() != fields.len() {
+                let message = "The two sides of a recursive UNION have different numbers of columns.";
+                return Err(Error::analysis("NUM_COLUMNS_MISMATCH", message));
+            }
+            let batches = self.collect(&super::assign(level, &fields, false, self.config)?)?;
             let added: usize = batches.iter().map(|batch| batch.num_rows()).sum();
             rows += added;
             all.extend(batches.iter().cloned());

@@ -149,7 +149,7 @@ pub fn lateral(kind: JoinKind, left: Plan, right: Plan, condition: Option<Expr>)
         let message = "A LATERAL join must be an INNER, LEFT OUTER or CROSS join.";
         return Err(Error::analysis("INVALID_LATERAL_JOIN_TYPE", message));
     }
-    if plans::nodes(&right).any(calls_arrow_table_function) {
+    if right.nodes().any(calls_arrow_table_function) {
         let message = "A LATERAL join cannot call an Arrow UDTF, whose rows do not belong to single input rows.";
         return Err(Error::analysis("LATERAL_JOIN_WITH_ARROW_UDTF_UNSUPPORTED", message));
     }
@@ -158,7 +158,7 @@ pub fn lateral(kind: JoinKind, left: Plan, right: Plan, condition: Option<Expr>)
     {
         return Ok(condition.into_iter().fold(plan, |plan, condition| plans::then(plan, Operator::Filter(condition))));
     }
-    let columns = plans::join_columns(kind, &left, &right);
+    let columns = kind.columns(&left, &right);
     Ok(Plan::new(Operator::Dependent(Dependence::Lateral { kind, condition }), vec![left, right], columns))
 }
 

@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 use firesteel_plan::{Operator, Plan};
 use firesteel_syntax::{Relation, RelationKind};
-use firesteel_types::{DataType, Field, Result, with_stack};
+use firesteel_types::{DataType, Result, with_stack};
 
 pub use rearrange::assign;
 
@@ -129,7 +129,7 @@ impl Analyzer<'_> {
 /// A cached DataFrame keeps the random seeds, clock readings and views that it had when it was cached.
 fn as_when_cached(plan: Plan, cached: &Plan) -> Plan {
     let types = |plan: &Plan| -> Vec<(DataType, bool)> {
-        plans::fields(plan).into_iter().map(|Field { data_type, nullable, .. }| (data_type, nullable)).collect()
+        plan.fields().iter().map(|field| (field.data_type.clone(), field.nullable)).collect()
     };
     if plans::equivalent(&plan, cached) || types(&plan) != types(cached) {
         return plan;

@@ -1,31 +1,31 @@
-//! Fitting values to a schema: by name for `unionByName` and `DataFrame.to`, by position for `INSERT`.
+//! Fitting values to a schema: for `unionByName`, `DataFrame.to` and `INSERT`.
 
 use firesteel_functions::{CastMode, Column, Expr};
 use firesteel_plan::Plan;
 use firesteel_syntax::{DECLARED_TEXT_TYPE, Relation};
-use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Result, quote_name};
+use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Result, Spelling, quote_name};
 
 use crate::Analyzer;
 use crate::analyzed::{Analyzed, Output};
 use crate::builtins::Builtins;
 use crate::errors::{field_not_found, quoted_type, unresolved_column};
 
-/// Casts the plan's columns, by position, as they are cast when stored in a table with these fields.
-pub fn assign(plan: Plan, fields: &[Field], config: &Config) -> Result<Plan> {
-    let (given, wanted) = (plan.columns().len(), fields.len());
-    if given != wanted {
-        let kind = if given < wanted { "NOT_ENOUGH_DATA_COLUMNS" } else { "TOO_MANY_DATA_COLUMNS" };
-        let message = format!("Cannot write {given} data columns to a table with {wanted} columns.");
-        return Err(Error::analysis(format!("INSERT_COLUMN_ARITY_MISMATCH.{kind}"), message));
-    }
+/// Casts the plan's columns, one for each field, as they are cast when stored in a table. `by_name` matches the
+/// fields of structs by name.
+pub fn assign(plan: Plan, fields: &[Field], by_name: bool, config: &Config) -> Result<Plan> {
     let store = |(column, field): (&Column, &Field)| {
         let (builtins, to) = (Builtins { config }, &field.data_type);
+        let mut value = column.expr();
+        if by_name {
+            require_same_fields(value.data_type(), to, &quote_name(&[&field.name]), Spelling::of(config))?;
+            value = rearrange(builtins, value, to, &|leaf, _| Ok(leaf))?;
+        }
         let stored = match config.get("spark.sql.storeAssignmentPolicy") {
-            Some("LEGACY") => Some(builtins.cast_as(CastMode::Legacy, column.expr(), to)?),
+            Some("LEGACY") => Some(builtins.cast_as(CastMode::Legacy, value, to)?),
             _ if column.field.data_type.is_numeric() && to.is_numeric() => {
                 Some(stored_number(builtins, column, field)?)
             }
-            _ => builtins.store(column.expr(), to)?,
+            _ => builtins.store(value, to)?,
         };
         let stored = stored.ok_or_else(|| {
             let message = format!(
@@ -40,6 +40,30 @@ pub fn assign(plan: Plan, fields: &[Field], config: &Config) -> Result<Plan> {
     };
     let outputs = plan.columns().iter().zip(fields).map(store).collect::<Result<_>>()?;
     Ok(Analyzed::sealed(plan, outputs).plan)
+}
+
+fn require_same_fields(given: &DataType, wanted: &DataType, path: &str, spelling: Spelling) -> Result<()> {
+    let incompatible = |condition: &str, cause: String| {
+        let condition = format!("INCOMPATIBLE_DATA_FOR_TABLE.{condition}");
+        Err(Error::analysis(condition, format!("Cannot write incompatible data: {cause}.")))
+    };
+    let (DataType::Struct(given), DataType::Struct(wanted)) = (given, wanted) else {
+        let elements = given.element().zip(wanted.element());
+        return elements.map_or(Ok(()), |(given, wanted)| require_same_fields(&given, &wanted, path, spelling));
+    };
+    for field in wanted.iter() {
+        let path = format!("{path}.{}", quote_name(&[&field.name]));
+        let Some(at) = spelling.field(given, &field.name) else {
+            return incompatible("CANNOT_FIND_DATA", format!("there is no data for {path}"));
+        };
+        require_same_fields(&given[at].data_type, &field.data_type, &path, spelling)?;
+    }
+    match given.iter().find(|field| spelling.field(wanted, &field.name).is_none()) {
+        Some(extra) => {
+            incompatible("EXTRA_STRUCT_FIELDS", format!("{path} has no field {}", quote_name(&[&extra.name])))
+        }
+        None => Ok(()),
+    }
 }
 
 /// An overflow names the table's column.
@@ -98,7 +122,7 @@ impl Analyzer<'_> {
                     Error::analysis("INVALID_COLUMN_OR_FIELD_DATA_TYPE", message)
                 })
             };
-            let value = self.rearrange(value, &field.data_type, &store)?;
+            let value = rearrange(self.builtins, value, &field.data_type, &store)?;
             Ok(Output::new(field.name.clone(), value, field.metadata.clone().or(metadata)))
         };
         Ok(input.project(fields.iter().map(output).collect::<Result<_>>()?))
@@ -111,7 +135,7 @@ impl Analyzer<'_> {
         }
         let merged = self.merge_fields(left.expr.data_type(), right.expr.data_type(), allow_missing)?;
         for side in [left, right] {
-            let aligned = self.rearrange(side.expr.clone(), &merged, &|leaf, _| Ok(leaf))?;
+            let aligned = rearrange(self.builtins, side.expr.clone(), &merged, &|leaf, _| Ok(leaf))?;
             if aligned != side.expr {
                 *side = Output::new(side.attribute.name().clone(), aligned, None);
             }
@@ -144,38 +168,42 @@ impl Analyzer<'_> {
             _ => left.clone(),
         })
     }
+}
 
-    /// Picks struct fields by name at every depth, with NULL for those that are absent. `leaf` converts the rest.
-    fn rearrange(&self, value: Expr, to: &DataType, leaf: &impl Fn(Expr, &DataType) -> Result<Expr>) -> Result<Expr> {
-        let builtins = self.builtins;
-        let each = |function: &str, list: Expr, arity: usize, to: &DataType| {
-            let mut unchanged = false;
-            let changed = builtins.call_each(function, list.clone(), arity, |item| {
-                let body = self.rearrange(item.clone(), to, leaf)?;
-                unchanged = body == item;
-                Ok(body)
-            })?;
-            Ok::<_, Error>(if unchanged { list } else { changed })
-        };
-        match (value.data_type().clone(), to) {
-            (from, _) if from == *to => Ok(value),
-            (DataType::Struct(own), DataType::Struct(wanted)) => {
-                let field = |field: &Field| {
-                    let picked = match self.spelling.field(&own, &field.name) {
-                        Some(at) => self.rearrange(value.field(at), &field.data_type, leaf)?,
-                        None if field.nullable => Expr::null(field.data_type.clone()),
-                        None => return Err(field_not_found(&field.name, &own)),
-                    };
-                    Ok((field.name.clone(), picked))
+/// Picks struct fields by name at every depth, with NULL for those that are absent. `leaf` converts the rest.
+fn rearrange(
+    builtins: Builtins,
+    value: Expr,
+    to: &DataType,
+    leaf: &impl Fn(Expr, &DataType) -> Result<Expr>,
+) -> Result<Expr> {
+    let each = |function: &str, list: Expr, arity: usize, to: &DataType| {
+        let mut unchanged = false;
+        let changed = builtins.call_each(function, list.clone(), arity, |item| {
+            let body = rearrange(builtins, item.clone(), to, leaf)?;
+            unchanged = body == item;
+            Ok(body)
+        })?;
+        Ok::<_, Error>(if unchanged { list } else { changed })
+    };
+    match (value.data_type().clone(), to) {
+        (from, _) if from == *to => Ok(value),
+        (DataType::Struct(own), DataType::Struct(wanted)) => {
+            let field = |field: &Field| {
+                let picked = match Spelling::of(builtins.config).field(&own, &field.name) {
+                    Some(at) => rearrange(builtins, value.field(at), &field.data_type, leaf)?,
+                    None if field.nullable => Expr::null(field.data_type.clone()),
+                    None => return Err(field_not_found(&field.name, &own)),
                 };
-                let rebuilt = Expr::structure(wanted.iter().map(field).collect::<Result<Vec<_>>>()?);
-                Ok(if value.nullable() { rebuilt.unless_null(&value) } else { rebuilt })
-            }
-            (DataType::Array { .. }, DataType::Array { element, .. }) => each("transform", value, 1, element),
-            (DataType::Map { .. }, DataType::Map { value: wanted, .. }) => {
-                leaf(each("transform_values", value, 2, wanted)?, to)
-            }
-            _ => leaf(value, to),
+                Ok((field.name.clone(), picked))
+            };
+            let rebuilt = Expr::structure(wanted.iter().map(field).collect::<Result<Vec<_>>>()?);
+            Ok(if value.nullable() { rebuilt.unless_null(&value) } else { rebuilt })
         }
+        (DataType::Array { .. }, DataType::Array { element, .. }) => each("transform", value, 1, element),
+        (DataType::Map { .. }, DataType::Map { value: wanted, .. }) => {
+            leaf(each("transform_values", value, 2, wanted)?, to)
+        }
+        _ => leaf(value, to),
     }
 }

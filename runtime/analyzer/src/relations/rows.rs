@@ -4,7 +4,7 @@ use firesteel_functions::{Column, Expr, fold};
 use firesteel_plan::{Operator, Plan};
 use firesteel_syntax::RelationKind::{Aggregate, Filter, Having, Project, Qualify};
 use firesteel_syntax::{Expression, Relation, SortOrder};
-use firesteel_types::{DataType, Error, Result};
+use firesteel_types::{DataType, Error, Result, with_stack};
 
 use super::set_operations::refuse_incomparable;
 use crate::analyzed::Analyzed;
@@ -118,8 +118,17 @@ impl Analyzer<'_> {
         let input = self.relation(input)?;
         let mut block = self.block(&input, Clause::Select);
         let items = block.select_list(metrics)?;
-        let measured = plans::copy(&block.finish_aggregate(vec![], items)?.plan);
+        let measured = plans::copy(&unobserved(&block.finish_aggregate(vec![], items)?.plan)?);
         let operator = Operator::Observe { name: name.to_owned() };
         Ok(input.continued(plans::extend(input.plan.clone(), operator, Some(measured), &[])))
     }
+}
+
+/// Without this, each observation would take all the earlier ones a second time.
+fn unobserved(plan: &Plan) -> Result<Plan> {
+    let changed = plans::replace_parts(plan, &mut |part| match part.operator() {
+        Operator::Observe { .. } => with_stack(|| unobserved(&part.inputs()[0])).map(Some),
+        _ => Ok(None),
+    })?;
+    Ok(changed.unwrap_or_else(|| plan.clone()))
 }

@@ -110,7 +110,7 @@ impl Analyzer<'_> {
         let positions = |input: &Analyzed| {
             let mut positions = HashMap::default();
             for (at, attribute) in input.attributes().iter().enumerate() {
-                if positions.insert(self.spelling.normalized(attribute.name()), at).is_some() {
+                if positions.insert(self.spelling.key(attribute.name()).into_owned(), at).is_some() {
                     let message = format!("The column {} already exists.", quote_name(&[attribute.name()]));
                     return Err(Error::analysis("COLUMN_ALREADY_EXISTS", message));
                 }
@@ -123,7 +123,7 @@ impl Analyzer<'_> {
         };
         let (mut first, mut second, rights) = (left.kept(), vec![], right.kept());
         for ours in &mut first {
-            match unmatched.remove(&self.spelling.normalized(ours.attribute.name())) {
+            match unmatched.remove(&*self.spelling.key(ours.attribute.name())) {
                 Some(at) => {
                     let mut theirs = rights[at].clone();
                     self.align_fields(ours, &mut theirs, allow_missing)?;

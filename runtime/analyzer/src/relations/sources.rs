@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::AsArray;
 use firesteel_files::FileTable;
-use firesteel_functions::{Expr, fold};
+use firesteel_functions::{Expr, Rewriter, fold};
 use firesteel_plan::Operator;
 use firesteel_syntax::{Expression, Options, Relation};
 use firesteel_types::{DataType, Error, Field, Fields, Result, quote_name};
@@ -56,7 +56,11 @@ impl Analyzer<'_> {
         if let Some(view) = temporary.as_ref().filter(|_| !self.home.permanent) {
             self.views.insert(&quoted, view.clone());
             let plan = match view {
-                View::Frame(plan) => self.reuse(plan)?.plan,
+                View::Frame(plan) => {
+                    let (plan, mut rewriter) = (self.reuse(plan)?.plan, Rewriter::default());
+                    let mut renewed = |expr: &Expr| expr.renewed(self.config);
+                    plans::map_expressions(&plan, &mut |expr| rewriter.replace(expr, &mut renewed))
+                }
                 View::Query(definition) => self.view(name, definition, false)?.plan,
             };
             return Ok(Analyzed::of(plan).qualified(name));

@@ -74,7 +74,7 @@ impl Analyzer<'_> {
         let body = self.relation(query);
         self.leave(caller);
         let body = body?;
-        let fields = returns.map_or_else(|| plans::fields(&body.plan), |fields| fields.to_vec());
+        let fields = returns.map_or_else(|| body.plan.fields().to_vec(), |fields| fields.to_vec());
         if fields.len() != body.attributes().len() {
             let (name, declared, given) = (quote_name(&function.name), fields.len(), body.attributes().len());
             let message = format!("The function {name} declares {declared} columns, but its body gives {given}.");

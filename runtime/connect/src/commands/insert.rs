@@ -1,13 +1,13 @@
 //! `INSERT`, `insertInto`, and appending to a table.
 
 use firesteel_analyzer::assign;
-use firesteel_files::SaveMode;
+use firesteel_files::{SaveMode, overwrites_dynamically};
 use firesteel_plan::Plan;
 use firesteel_syntax::{
     CastMode, Expression, ExpressionKind, Insert, InsertColumns, Partition, Relation, RelationKind, SetOperation,
     SetOperator,
 };
-use firesteel_types::{DataType, Datum, Error, Field, Result, quote_name};
+use firesteel_types::{DataType, Datum, Error, Field, Result, Spelling, quote_name};
 
 use super::write::Destination;
 use crate::request::Request;
@@ -29,11 +29,6 @@ impl Destination {
         self.options.push((key.to_owned(), value.to_owned()));
         self
     }
-
-    fn is_dynamic(&self, by_default: &str) -> bool {
-        let own = self.options.iter().find(|(key, _)| key.eq_ignore_ascii_case(OVERWRITE_MODE));
-        own.map_or(by_default, |(_, mode)| mode).eq_ignore_ascii_case("dynamic")
-    }
 }
 
 /// The write option that makes an overwrite replace only the partitions that it has rows for.
@@ -51,20 +46,27 @@ impl Request<'_> {
         let (table, to) = self.stored_table(&insert.table)?;
         let options = options.iter().filter(|(key, _)| !key.eq_ignore_ascii_case("path"));
         let to = options.fold(to, |to, (key, value)| to.with_option(key, value));
-        let fixed = fixed_values(&insert.partition, &table.fields, &to.partition_by)?;
+        let fixed = self.fixed_values(&insert.partition, &table.fields, &to.partition_by)?;
         let rows = self.table_rows(insert, &table.fields, &fixed)?;
         if !insert.overwrite {
             return self.write(&rows, &to, SaveMode::Append).map(drop);
         }
         let all_fixed = fixed.len() == to.partition_by.len();
-        let dynamic = to.is_dynamic(self.config().get("spark.sql.sources.partitionOverwriteMode").unwrap_or_default());
-        if fixed.is_empty() || dynamic && !all_fixed {
+        if fixed.is_empty()
+            || !all_fixed && overwrites_dynamically(&to.options.iter().cloned().collect(), self.config())?
+        {
             return self.write(&rows, &to, SaveMode::Overwrite).map(drop);
+        }
+        if to.has_partition_folders() {
+            let emptied = self.folders_within(&insert.partition, &table, &to)?.into_iter().collect();
+            return self
+                .write(&rows, &Destination { emptied, ..to.overwriting_partitions() }, SaveMode::Overwrite)
+                .map(drop);
         }
         if all_fixed && self.write(&rows, &to.clone().overwriting_partitions(), SaveMode::Overwrite)? > 0 {
             return Ok(());
         }
-        // Partitions that get no rows must be emptied too. Writing the whole table again does that in one step.
+        // A Delta table's partitions that get no rows must be emptied too. Writing it all again does that in one step.
         let replaced = is_in_partition(&fixed, &table.fields);
         let (format, schema) = (Some(to.format.clone()), Some(table.fields.clone()));
         let files =
@@ -88,10 +90,10 @@ impl Request<'_> {
                 (0..fields.len()).filter(|position| fixed_value(*position).is_none()).collect()
             }
             InsertColumns::ByName => {
-                query.columns().iter().map(|it| position_of(&it.field.name, fields)).collect::<Result<_>>()?
+                query.columns().iter().map(|it| self.position_of(&it.field.name, fields)).collect::<Result<_>>()?
             }
             InsertColumns::Listed(names) => {
-                names.iter().map(|name| position_of(name, fields)).collect::<Result<_>>()?
+                names.iter().map(|name| self.position_of(name, fields)).collect::<Result<_>>()?
             }
         };
         let (given, wanted) = (query.columns().len(), targets.len());
@@ -117,7 +119,38 @@ impl Request<'_> {
             };
             input.project(sources.iter().enumerate().map(value).collect())
         })?;
-        assign(ordered, fields, self.config())
+        assign(ordered, fields, matches!(insert.columns, InsertColumns::ByName), self.config())
+    }
+
+    pub(super) fn position_of(&self, name: &str, fields: &[Field]) -> Result<usize> {
+        Spelling::of(self.config()).field(fields, name).ok_or_else(|| {
+            let message = format!("Cannot write incompatible data: the table has no column {}.", quote_name(&[name]));
+            Error::analysis("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", message)
+        })
+    }
+
+    pub(super) fn fixed_values(
+        &self,
+        partition: &Partition,
+        fields: &[Field],
+        partition_by: &[String],
+    ) -> Result<Fixed> {
+        let mut fixed = vec![];
+        for (name, value) in partition {
+            if !partition_by.iter().any(|column| Spelling::of(self.config()).same(column, name)) {
+                let message =
+                    format!("PARTITION clause cannot contain the non-partition column: {}.", quote_name(&[name]));
+                return Err(Error::analysis("NON_PARTITION_COLUMN", message));
+            }
+            let position = self.position_of(name, fields)?;
+            if fixed.iter().any(|(earlier, _)| *earlier == position) {
+                return Err(Error::analysis("DUPLICATE_KEY", format!("Found duplicate keys {}.", quote_name(&[name]))));
+            }
+            let cast =
+                |value| ExpressionKind::Cast { value, to: fields[position].data_type.clone(), mode: CastMode::Ansi };
+            fixed.extend(value.clone().map(|value| (position, cast(value).into())));
+        }
+        Ok(fixed)
     }
 }
 
@@ -127,28 +160,4 @@ fn is_in_partition(fixed: &Fixed, fields: &[Field]) -> Expression {
         let matches = Expression::call("<=>", vec![Expression::column(&fields[*position].name), value.clone()]);
         Expression::call("and", vec![others, matches])
     })
-}
-
-pub fn position_of(name: &str, fields: &[Field]) -> Result<usize> {
-    fields.iter().position(|field| field.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let message = format!("Cannot write incompatible data: the table has no column {}.", quote_name(&[name]));
-        Error::analysis("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", message)
-    })
-}
-
-pub fn fixed_values(partition: &Partition, fields: &[Field], partition_by: &[String]) -> Result<Fixed> {
-    let mut fixed = vec![];
-    for (name, value) in partition {
-        if !partition_by.iter().any(|column| column.eq_ignore_ascii_case(name)) {
-            let message = format!("PARTITION clause cannot contain the non-partition column: {}.", quote_name(&[name]));
-            return Err(Error::analysis("NON_PARTITION_COLUMN", message));
-        }
-        let position = position_of(name, fields)?;
-        if fixed.iter().any(|(earlier, _)| *earlier == position) {
-            return Err(Error::analysis("DUPLICATE_KEY", format!("Found duplicate keys {}.", quote_name(&[name]))));
-        }
-        let cast = |value| ExpressionKind::Cast { value, to: fields[position].data_type.clone(), mode: CastMode::Ansi };
-        fixed.extend(value.clone().map(|value| (position, cast(value).into())));
-    }
-    Ok(fixed)
 }

@@ -5,7 +5,7 @@ use firesteel_syntax::{DECLARED_TEXT_TYPE, Listing, Name, Options, Relation};
 use firesteel_types::{Datum, Field, Fields, Result, quote_if_needed, quote_text};
 
 use super::{names, pairs};
-use crate::request::{Request, fields_of};
+use crate::request::Request;
 use crate::results::{Rows, optional_text};
 
 const DESCRIPTION: &str = "col_name string not null, data_type string not null, comment string";
@@ -84,25 +84,24 @@ impl Request<'_> {
             Listing::Database { name, extended } => self.describe_database(&name, extended),
             Listing::Table { name, extended } => self.describe_table(name, extended),
             Listing::Column { table, column } => {
-                let fields =
-                    fields_of(&self.analyze(&Relation::table(table).project(vec![
+                let fields = self
+                    .analyze(&Relation::table(table).project(vec![
                         firesteel_syntax::ExpressionKind::Column { name: column, plan_id: None }.into(),
-                    ]))?);
+                    ]))?
+                    .fields();
                 let [name, data_type, comment] = description(&fields[0]);
                 let comment = if comment.is_null() { Datum::text("NULL") } else { comment };
                 let facts = [("col_name", name), ("data_type", data_type), ("comment", comment)];
                 Rows::table(FACTS, facts.map(|(name, value)| [Datum::text(name), value]))
             }
-            Listing::Query(query) => {
-                Rows::table(DESCRIPTION, fields_of(&self.analyze(&query)?).iter().map(description))
-            }
+            Listing::Query(query) => Rows::table(DESCRIPTION, self.analyze(&query)?.fields().iter().map(description)),
         }
     }
 
     pub(super) fn columns_of(&self, name: Name) -> Result<Fields> {
         match entry(&self.catalog(), &name)?.table {
             Some(table) => Ok(table.fields),
-            None => Ok(fields_of(&self.analyze(&Relation::table(name))?)),
+            None => Ok(self.analyze(&Relation::table(name))?.fields()),
         }
     }
 

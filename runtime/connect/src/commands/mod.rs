@@ -58,7 +58,7 @@ impl Request<'_> {
             Statement::Partitions(table, change) => self.change_partitions(&table, change)?,
             Statement::Insert(insert) => self.insert(insert, &[])?,
             Statement::InsertDirectory { path, format, options, query } => {
-                let destination = Destination { format, path, options, partition_by: vec![] };
+                let destination = Destination { format, path, options, ..Destination::default() };
                 self.write(&self.analyze(&query)?, &destination, SaveMode::Overwrite)?;
             }
 

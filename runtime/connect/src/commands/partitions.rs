@@ -10,7 +10,6 @@ use firesteel_files::{folder_name, local_path};
 use firesteel_syntax::{Insert, Partition, PartitionChange, Relation, RelationKind};
 use firesteel_types::{DataType, Error, Field, Result, quote_name};
 
-use super::insert::fixed_values;
 use super::names;
 use super::tables::{io_error, managed_folder};
 use super::write::Destination;
@@ -109,19 +108,23 @@ impl Request<'_> {
         if registered(&table).is_none() {
             return write();
         }
-        // A write may rewrite partitions outside those that the insert names, without changing their rows.
-        let named = insert.partition.iter().filter(|(_, value)| value.is_some()).cloned().collect();
-        let named = self.folder_names(&named, &table, &to)?;
-        let files = || files_on_disk(&to).filter(|(folder, _)| lies_in(folder, &named)).collect::<BTreeSet<_>>();
-        let before = files();
+        let files = || self.folders_within(&insert.partition, &table, &to).map(|folders| files_in(&to, folders));
+        let before = files()?;
         write()?;
-        let after = files();
+        let after = files()?;
         self.register(&insert.table, |folders| {
             for (folder, _) in before.difference(&after) {
                 folders.remove(folder);
             }
             folders.extend(after.difference(&before).map(|(folder, _)| folder.clone()));
         })
+    }
+
+    /// The folders on disk that have the values which `partition` fixes.
+    pub(super) fn folders_within(&self, partition: &Partition, table: &Table, to: &Destination) -> Result<Folders> {
+        let fixed = partition.iter().filter(|(_, value)| value.is_some()).cloned().collect();
+        let names = self.folder_names(&fixed, table, to)?;
+        Ok(folders_on_disk(to).into_iter().filter(|folder| lies_in(folder, &names)).collect())
     }
 
     fn register(&self, name: &[String], change: impl FnOnce(&mut Folders)) -> Result<()> {
@@ -148,7 +151,7 @@ impl Request<'_> {
 
     /// Like `month=1` for each value, in the table's order.
     fn folder_names(&self, partition: &Partition, table: &Table, to: &Destination) -> Result<Vec<String>> {
-        let mut fixed = fixed_values(partition, &table.fields, &to.partition_by)?;
+        let mut fixed = self.fixed_values(partition, &table.fields, &to.partition_by)?;
         if fixed.len() < partition.len() {
             return Err(Error::analysis("EMPTY_PARTITION_VALUE", "Each partition column named needs a value."));
         }
@@ -196,12 +199,12 @@ pub fn folders_on_disk(to: &Destination) -> Folders {
 }
 
 /// Each with its partition. The folder itself counts, since it may be empty.
-fn files_on_disk(to: &Destination) -> impl Iterator<Item = (String, OsString)> {
+fn files_in(to: &Destination, folders: Folders) -> BTreeSet<(String, OsString)> {
     let files = move |folder: String| {
         let entries = root(to).join(&folder).read_dir().into_iter().flatten().flatten();
         entries.map(|entry| entry.file_name()).chain([".".into()]).map(move |name| (folder.clone(), name))
     };
-    folders_on_disk(to).into_iter().flat_map(files)
+    folders.into_iter().flat_map(files).collect()
 }
 
 /// The `name=value` folders in `folder`, by name, in order.

@@ -1,18 +1,16 @@
 //! Creating, changing and dropping tables. A managed table's folder is in the warehouse, and goes with it.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use firesteel_analyzer::{Source, Table};
-use firesteel_files::{FileTable, SaveMode, local_path};
+use firesteel_files::{FileTable, SaveMode, is_glob, local_path};
 use firesteel_syntax::{IfExists, Relation, RelationKind, TableChange, TableDefinition, ViewScope};
-use firesteel_types::{Error, ErrorClass, Field, Fields, Result, quote_name};
+use firesteel_types::{Error, ErrorClass, Field, Fields, Result, Spelling, quote_name};
 
-use super::insert::position_of;
 use super::partitions::{Folders, folders_on_disk, partition_names};
 use super::write::Destination;
 use super::{names, set_properties};
-use crate::request::{Request, fields_of};
+use crate::request::Request;
 
 impl Request<'_> {
     pub(super) fn has_table(&self, name: &[String]) -> bool {
@@ -30,7 +28,7 @@ impl Request<'_> {
             return Err(Error::analysis("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", message));
         };
         let (format, path, options) = (format.clone(), Some(location.clone()), options.clone());
-        Ok((table.clone(), Destination { format, path, options, partition_by: partition_by.clone() }))
+        Ok((table.clone(), Destination { format, path, options, partition_by: partition_by.clone(), emptied: vec![] }))
     }
 
     pub(super) fn create_table(&self, definition: TableDefinition) -> Result<()> {
@@ -57,22 +55,27 @@ impl Request<'_> {
             check_unused(&folder, &definition.name)?;
         }
         let format = definition.format.unwrap_or_else(|| self.default_format());
-        let mut to =
-            Destination { format, path: Some(location.clone()), options, partition_by: definition.partition_by };
+        let mut to = Destination {
+            format,
+            path: Some(location.clone()),
+            options,
+            partition_by: definition.partition_by,
+            emptied: vec![],
+        };
         let rows = definition.query.as_ref().map(|query| self.analyze(query)).transpose()?;
         let fields = match &rows {
             Some(_) if !definition.fields.is_empty() => {
                 return Err(Error::analysis("", "A table made from a query takes its columns from the query."));
             }
-            Some(rows) => fields_of(rows),
+            Some(rows) => rows.fields(),
             None if definition.fields.is_empty() => self.discover(&folder, &mut to)?,
             None => definition.fields.into(),
         };
-        let fields = arranged(&fields, &mut to.partition_by)?;
+        let fields = arranged(&fields, &mut to.partition_by, Spelling::of(self.config()))?;
         let has_rows = rows.is_some();
         match rows {
             Some(rows) => drop(self.write(&rows, &to.clone().overwriting_all(), SaveMode::Overwrite)?),
-            None if managed || is_unused(&folder) => self.write_nothing(&fields, &to)?,
+            None if managed || is_unused(&folder) && !is_glob(&folder) => self.write_nothing(&fields, &to)?,
             None if to.partition_by.is_empty() => to.partition_by = partition_names(&folder, &fields),
             None => {}
         }
@@ -91,7 +94,7 @@ impl Request<'_> {
     /// Fills in what `LIKE` copies.
     fn with_model(&self, mut definition: TableDefinition) -> Result<TableDefinition> {
         let Some(model) = definition.like.take() else { return Ok(definition) };
-        definition.fields = fields_of(&self.analyze(&Relation::table(model.clone()))?).to_vec();
+        definition.fields = self.analyze(&Relation::table(model.clone()))?.fields().to_vec();
         if let Ok((_, stored)) = self.stored_table(&model) {
             definition.partition_by = stored.partition_by;
             if definition.format.is_none() {
@@ -186,11 +189,12 @@ impl Request<'_> {
                 if to.format.eq_ignore_ascii_case("delta") {
                     return Err(Error::unsupported("ADD COLUMNS on a Delta table"));
                 }
-                table.fields = arranged(&[&table.fields[..], &added].concat(), &mut to.partition_by)?;
+                table.fields =
+                    arranged(&[&table.fields[..], &added].concat(), &mut to.partition_by, Spelling::of(self.config()))?;
             }
             TableChange::Comment(comment) => table.comment = comment,
             TableChange::ColumnComment { column, comment } => {
-                let (position, mut fields) = (position_of(&column, &table.fields)?, table.fields.to_vec());
+                let (position, mut fields) = (self.position_of(&column, &table.fields)?, table.fields.to_vec());
                 fields[position] = fields[position].clone().with_metadata_text("comment", &comment);
                 table.fields = fields.into();
             }
@@ -247,18 +251,12 @@ pub fn io_error(folder: &str, cause: std::io::Error) -> Error {
 }
 
 /// A table's columns: all nullable, and those of `partition_by` last. It is respelled as they are.
-fn arranged(fields: &[Field], partition_by: &mut [String]) -> Result<Fields> {
-    let mut seen = HashSet::new();
-    if let Some(twice) = fields.iter().find(|field| !seen.insert(field.name.to_lowercase())) {
-        return Err(Error::analysis(
-            "COLUMN_ALREADY_EXISTS",
-            format!("The column {} already exists.", quote_name(&[&twice.name])),
-        ));
-    }
+fn arranged(fields: &[Field], partition_by: &mut [String], spelling: Spelling) -> Result<Fields> {
+    spelling.refuse_duplicates(fields)?;
     let nullable = |field: &Field| Field { data_type: field.data_type.as_nullable(), nullable: true, ..field.clone() };
     let mut fields: Vec<Field> = fields.iter().map(nullable).collect();
     for name in partition_by {
-        let position = fields.iter().position(|field| field.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let position = spelling.field(&fields, name).ok_or_else(|| {
             let message = format!("The partition column {} is not defined in the table.", quote_name(&[&name]));
             Error::analysis("COLUMN_NOT_DEFINED_IN_TABLE", message)
         })?;

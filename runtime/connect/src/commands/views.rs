@@ -6,7 +6,7 @@ use firesteel_types::{Error, Result, quote_name};
 
 use super::listing::entry;
 use super::names;
-use crate::request::{Request, fields_of};
+use crate::request::Request;
 
 impl Request<'_> {
     pub(super) fn create_view(&self, view: ViewDefinition) -> Result<()> {
@@ -20,7 +20,7 @@ impl Request<'_> {
             (Some(_), IfExists::Ignore) => return Ok(()),
             (Some(_), _) => return Err(names::table_exists(&view.name)),
         }
-        let fields = fields_of(&self.analyze(&definition.query)?);
+        let fields = self.analyze(&definition.query)?.fields();
         let source = Source::View { text: view.text, definition };
         let table = Table { fields, source, comment: view.comment, properties: view.properties };
         let (database, own) = names::qualified(&catalog, &view.name)?;
@@ -70,7 +70,10 @@ impl Request<'_> {
             self.analyze(&definition.query)?;
             self.check_view(full_name.clone(), add)?;
         }
-        self.uncache_view(full_name);
+        // As in Spark, a DataFrame stays cached when its name goes to another.
+        if existing == IfExists::Replace && matches!(view, View::Query(_)) {
+            self.uncache_view(full_name);
+        }
         self.session.edit_catalog(add)
     }
 

@@ -10,18 +10,20 @@ use firesteel_types::{Error, Result};
 
 use super::insert::DYNAMIC_OVERWRITE;
 use super::names;
-use crate::request::{Request, fields_of};
+use crate::request::Request;
 use crate::wire::proto::write_operation::{self as wire, SaveType, save_table::TableSaveMethod};
 use crate::wire::proto::write_operation_v2::Mode;
 use crate::wire::{malformed, options, proto};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Destination {
     pub format: String,
     /// If absent, the option `path`.
     pub path: Option<String>,
     pub options: Options,
     pub partition_by: Vec<String>,
+    /// See [`WriteRequest::emptied`].
+    pub emptied: Vec<String>,
 }
 
 impl Request<'_> {
@@ -33,7 +35,8 @@ impl Request<'_> {
             mode,
             options: to.options.iter().cloned().collect(),
             partition_by: to.partition_by.clone(),
-            fields: fields_of(plan),
+            emptied: to.emptied.clone(),
+            fields: plan.fields(),
         };
         let Some(write) = Write::begin(&request, self.config())? else { return Ok(0) };
         let rows = self.query().write(&self.start(plan)?, &write)?;
@@ -77,7 +80,8 @@ impl Request<'_> {
             None => None,
         };
         let format = format.unwrap_or_else(|| self.default_format());
-        self.write(&self.analyze(&query)?, &Destination { format, path, options, partition_by }, mode).map(drop)
+        self.write(&self.analyze(&query)?, &Destination { format, path, options, partition_by, emptied: vec![] }, mode)
+            .map(drop)
     }
 
     fn save_as_table(&self, definition: TableDefinition, query: Relation, mode: SaveMode) -> Result<()> {

@@ -26,6 +26,8 @@ use table::{Kernels, Table};
 const FEW_GROUPS: usize = 1024;
 /// Up to this many partial rows are merged by one thread.
 const SERIAL_MERGE_ROWS: usize = 64 * 1024;
+/// Merging this much of a collected list costs about as much as merging a row.
+const ROW_BYTES: usize = 32;
 
 pub(crate) struct Aggregation {
     keys: Vec<Expr>,
@@ -149,7 +151,7 @@ fn merge(query: &Query, kernels: &Arc<Kernels>, pieces: Pieces) -> Result<Rows> 
         lazily(move || Ok(Table::merging(&kernels, pieces)?.into_results()))
     };
     let all = pieces.take();
-    let rows: usize = all.iter().map(|piece| piece.rows).sum();
+    let (rows, bytes): (usize, _) = (all.iter().map(|piece| piece.rows).sum(), pieces.bytes());
     if kernels.aggregation.keys.is_empty()
         || (rows <= SERIAL_MERGE_ROWS && all.iter().all(|piece| piece.bucket.is_none()))
     {
@@ -164,10 +166,11 @@ fn merge(query: &Query, kernels: &Arc<Kernels>, pieces: Pieces) -> Result<Rows> 
     all.sort_by_key(|piece| piece.order);
     let mut buckets: Vec<Vec<Piece>> = (0..BUCKETS).map(|_| Vec::new()).collect();
     all.into_iter().for_each(|piece| buckets[piece.bucket.unwrap_or_default()].push(piece));
-    let count = partitions_for(rows).min(BUCKETS);
+    buckets.retain(|pieces| !pieces.is_empty());
+    let (filled, count) = (buckets.len(), partitions_for(rows.max(bytes / ROW_BYTES)).min(buckets.len()));
     let mut partitions: Vec<Vec<Batches>> = (0..count).map(|_| Vec::new()).collect();
     for (bucket, pieces) in buckets.into_iter().enumerate() {
-        partitions[bucket * count / BUCKETS].push(merged(pieces));
+        partitions[bucket * count / filled].push(merged(pieces));
     }
     Ok(Rows {
         partitions: partitions.into_iter().map(|buckets| Box::new(buckets.into_iter().flatten()) as Batches).collect(),

@@ -72,6 +72,10 @@ impl Pieces {
         self.pieces.lock().is_empty()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes.load(Ordering::Relaxed)
+    }
+
     /// The pieces so far, in order.
     pub fn take(&self) -> Vec<Piece> {
         let mut pieces = std::mem::take(&mut *self.pieces.lock());

@@ -17,6 +17,8 @@ use crate::{Query, memory};
 
 /// A table with more groups than this is written out bucket by bucket.
 const UNSPLIT_GROUPS: usize = 16 * 1024;
+/// So is one whose groups hold more than this in lists, however few they are.
+const UNSPLIT_BYTES: usize = 1 << 20;
 /// A bucket's records are written out when it has this many, while they are still in the processor's cache.
 const PIECE_GROUPS: usize = 1024;
 /// About the most that one batch of groups holds in strings and lists.
@@ -92,15 +94,16 @@ impl Table {
         self.machine.groups.count()
     }
 
-    /// Moves the groups out as pieces, by bucket if there are many or `split` is set.
+    /// Moves the groups out as pieces, by bucket if they are many or large or `split` is set.
     pub fn drain(&mut self, pieces: &Pieces, order: Order, split: bool) -> Result<()> {
         let kernels = self.kernels.clone();
         let (batch_words, groups) = (self.batch_words(), self.take_groups());
+        let is_heavy = groups.count() > 1 && self.machine.memory.kept.bytes_held() > UNSPLIT_BYTES;
         let mut add = |bucket, records: &[u64]| {
             let mut batches = records.chunks(batch_words);
             batches.try_for_each(|records| pieces.add(order, bucket, self.write(&kernels.states, &groups, records)?))
         };
-        if split || groups.count() > UNSPLIT_GROUPS {
+        if split || groups.count() > UNSPLIT_GROUPS || is_heavy {
             let (hasher, mut buckets) = (kernels.aggregation.grouping.hasher(), vec![Vec::new(); BUCKETS]);
             for record in groups.records() {
                 let bucket = hasher.hash(record) as usize % BUCKETS;

@@ -25,7 +25,7 @@ pub(crate) fn execute(query: &Query, plan: &Plan) -> Result<Rows> {
     let input = &plan.inputs()[0];
     match plan.operator() {
         Operator::PythonMap(function) => {
-            let runner = Runner::new(query, Task::Map(function.clone()), fields_of(input), fields_of(plan));
+            let runner = Runner::new(query, Task::Map(function.clone()), input.fields(), plan.fields());
             Ok(query.execute(input)?.map(move |partition, batches| runner.open(partition, batches)))
         }
         Operator::PythonGroups { function, keys } => map_groups(query, plan, function, keys),
@@ -62,7 +62,7 @@ fn map_groups(query: &Query, plan: &Plan, function: &Arc<PythonUdf>, keys: &[Vec
         Some(start..*next)
     });
     let task = Task::Groups { function: function.clone(), sides: sides.collect(), keys };
-    let runner = Runner::new(query, task, fields, fields_of(plan));
+    let runner = Runner::new(query, task, fields, plan.fields());
     Ok(rows.map(move |partition, batches| Ok(rebatch(runner.open(partition, batches)?, BATCH_ROWS, BATCH_BYTES))))
 }
 
@@ -72,7 +72,7 @@ fn aggregate(query: &Query, plan: &Plan, keys: &[Expr], calls: &[Expr]) -> Resul
     let (rows, fields) = in_groups(query, &input, 0..keys.len())?;
     let mut next = 1 + keys.len();
     let calls = calls.iter().map(|call| scalar_call(call, &mut next)).collect::<Result<_>>()?;
-    let runner = Runner::new(query, Task::Aggregate(calls), fields, fields_of(plan)[keys.len()..].into());
+    let runner = Runner::new(query, Task::Aggregate(calls), fields, plan.fields()[keys.len()..].into());
     let (schema, key_columns) = (schema_of(plan.columns()), Vec::from_iter(1..=keys.len()));
     Ok(rows.map(move |partition, batches| {
         let (kept, key_columns) = (Kept::default(), key_columns.clone());
@@ -97,7 +97,7 @@ fn table_function(query: &Query, plan: &Plan, call: &Expr, table: Option<usize>,
     let sent = 1 + call.args().len();
     let width = projected.columns().len();
     let (rows, fields) = with_marks(query.execute(&projected)?, &projected, (width - keys.len()..width).collect());
-    let results = [&[Field::new("", DataType::Long, false)], &fields_of(plan)[passed_on.len()..]].concat();
+    let results = [&[Field::new("", DataType::Long, false)], &plan.fields()[passed_on.len()..]].concat();
     let task = Task::Table { call: scalar_call(call, &mut 1)?, table };
     let runner = Runner::new(query, task, fields[..sent].into(), results.into());
     let (schema, passed_on) = (schema_of(plan.columns()), Vec::from_iter(sent..sent + passed_on.len()));
@@ -191,7 +191,7 @@ fn in_groups(query: &Query, plan: &Plan, keys: Range<usize>) -> Result<(Rows, Fi
 
 /// Adds a first column that is true wherever the `keys` columns differ from those of the row before.
 fn with_marks(rows: Rows, plan: &Plan, keys: Vec<usize>) -> (Rows, Fields) {
-    let fields: Fields = [&[Field::new("", DataType::Boolean, false)], &*fields_of(plan)].concat().into();
+    let fields: Fields = [&[Field::new("", DataType::Boolean, false)], &*plan.fields()].concat().into();
     let schema = arrow_schema(&fields);
     let rows = rows.map(move |_, batches| {
         let (keys, schema, mut last_key) = (keys.clone(), schema.clone(), None::<RecordBatch>);
@@ -226,8 +226,4 @@ fn project(input: &Plan, named: Vec<(Arc<str>, Expr)>) -> Plan {
 
 fn unnamed<'a>(exprs: impl Iterator<Item = &'a Expr>) -> Vec<(Arc<str>, Expr)> {
     exprs.map(|expr| (Arc::default(), expr.clone())).collect()
-}
-
-fn fields_of(plan: &Plan) -> Fields {
-    plan.columns().iter().map(|column| column.field.clone()).collect()
 }

@@ -160,7 +160,7 @@ fn step_for(query: &Query, plan: &Plan) -> Option<Step> {
             Step::Explode { list: list.clone(), outer: *outer, position, element }
         }
         Operator::Expand(projections) => Step::Expand(columns.to_vec(), projections.clone()),
-        Operator::PythonScalar(calls) if calls.iter().flat_map(Expr::args).all(Expr::is_deterministic) => {
+        Operator::PythonScalar(_) => {
             Step::Udfs(Some(Udf::all_of(query, plan)).filter(|udfs| udfs.iter().all(|udf| udf.compiled.is_ok()))?)
         }
         _ => return None,
@@ -169,7 +169,7 @@ fn step_for(query: &Query, plan: &Plan) -> Option<Step> {
 
 impl Above {
     /// A row that replays starts again from the stage's input, so it must have had no effect and
-    /// must give the same values the second time.
+    /// must give the same values the second time. Each copy of a step would have a random stream of its own.
     fn admit(&mut self, step: &Step) -> bool {
         let multiplies_rows = matches!(step, Step::Explode { .. } | Step::Expand(..));
         let had_udfs = self.has_udfs;
@@ -180,6 +180,7 @@ impl Above {
             Step::Expand(_, projections) => projections.len(),
             _ => 1,
         };
-        !(had_udfs && multiplies_rows) && (self.is_deterministic || !self.has_udfs) && self.copies <= MAX_COPIES
+        let is_repeated = self.has_udfs || self.copies > 1;
+        !(had_udfs && multiplies_rows) && (self.is_deterministic || !is_repeated) && self.copies <= MAX_COPIES
     }
 }

@@ -19,7 +19,7 @@ mod write;
 
 use std::sync::Arc;
 
-use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Result};
+use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Result, Spelling};
 use rayon::prelude::*;
 
 use self::footer::Footer;
@@ -29,7 +29,7 @@ use crate::Options;
 use crate::error::{Tolerance, in_file};
 use crate::format::{FileWriter, Format, Piece};
 use crate::listing::DataFile;
-use crate::names::Names;
+use crate::names::NameIndex;
 
 /// The footer key under which Spark keeps its own schema, with what Parquet's types cannot say.
 const SPARK_SCHEMA: &str = "org.apache.spark.sql.parquet.row.metadata";
@@ -80,7 +80,7 @@ impl Format for Parquet {
         let schemas = files.into_par_iter().filter_map(read).collect::<Result<Vec<_>>>()?;
         let mut schemas = schemas.into_iter();
         let Some(first) = schemas.next() else { return Ok(None) };
-        schemas.try_fold(first, |merged, next| merge_fields(&merged, &next, Names::new(&self.config))).map(Some)
+        schemas.try_fold(first, |merged, next| merge_fields(&merged, &next, Spelling::of(&self.config))).map(Some)
     }
 
     fn holds(&self, data_type: &DataType) -> bool {
@@ -88,7 +88,7 @@ impl Format for Parquet {
     }
 
     fn pieces(&self, file: &Arc<DataFile>) -> Result<Vec<Arc<dyn Piece>>> {
-        RowGroup::all(file, Names::new(&self.config), self.unmarked_julian)
+        RowGroup::all(file, Spelling::of(&self.config), self.unmarked_julian)
     }
 
     fn writer(&self, fields: &Fields) -> Result<Box<dyn FileWriter>> {
@@ -96,16 +96,16 @@ impl Format for Parquet {
     }
 }
 
-fn merge_fields(left: &Fields, right: &Fields, names: Names) -> Result<Fields> {
+fn merge_fields(left: &Fields, right: &Fields, spelling: Spelling) -> Result<Fields> {
     if left == right {
         return Ok(Arc::clone(left));
     }
-    let index = names.index(left.iter().map(|field| &*field.name));
+    let index = NameIndex::new(spelling, left.iter().map(|field| &*field.name));
     let mut merged = left.to_vec();
     for field in right.iter() {
         match index.find(field)? {
             Some(position) => {
-                merged[position].data_type = merge(field, &left[position].data_type, &field.data_type, names)?
+                merged[position].data_type = merge(field, &left[position].data_type, &field.data_type, spelling)?
             }
             None => merged.push(field.clone()),
         }
@@ -113,15 +113,15 @@ fn merge_fields(left: &Fields, right: &Fields, names: Names) -> Result<Fields> {
     Ok(merged.into())
 }
 
-fn merge(field: &Field, left: &DataType, right: &DataType, names: Names) -> Result<DataType> {
+fn merge(field: &Field, left: &DataType, right: &DataType, spelling: Spelling) -> Result<DataType> {
     use DataType::{Array, Decimal, Map, Struct};
     Ok(match (left, right) {
-        (Struct(left), Struct(right)) => Struct(merge_fields(left, right, names)?),
+        (Struct(left), Struct(right)) => Struct(merge_fields(left, right, spelling)?),
         (Array { element: left, .. }, Array { element: right, .. }) => {
-            DataType::array(merge(field, left, right, names)?, true)
+            DataType::array(merge(field, left, right, spelling)?, true)
         }
         (Map { key, value, .. }, Map { key: other_key, value: other_value, .. }) => {
-            DataType::map(merge(field, key, other_key, names)?, merge(field, value, other_value, names)?, true)
+            DataType::map(merge(field, key, other_key, spelling)?, merge(field, value, other_value, spelling)?, true)
         }
         (Decimal { precision, scale }, Decimal { precision: other, scale: other_scale }) if scale == other_scale => {
             DataType::decimal(*precision.max(other), *scale)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, NullArray, StructArray, new_null_array};
 use arrow::datatypes::{DataType as ArrowType, Field as ArrowField};
-use firesteel_types::{DataType, Error, ErrorClass, Field, Result};
+use firesteel_types::{DataType, Error, ErrorClass, Field, Result, Spelling};
 use parquet::file::metadata::RowGroupMetaData;
 
 use super::column::{Amount, Column};
@@ -18,7 +18,7 @@ use super::values::Values;
 use crate::Leaves;
 use crate::error::damaged;
 use crate::format::{Rows, Wanted};
-use crate::names::Names;
+use crate::names::NameIndex;
 
 /// A batch's widest column should fit in the second-level cache beside the page that it came from.
 const BATCH_BYTES: u64 = 256 << 10;
@@ -70,13 +70,13 @@ impl RowGroupReader {
         footer: &Footer,
         group: &RowGroupMetaData,
         wanted: &Wanted,
-        names: Names,
+        spelling: Spelling,
         calendar: Calendar,
     ) -> Result<RowGroupReader> {
         let mut planner = Planner {
             source: Arc::new(source),
             group,
-            names,
+            spelling,
             calendar,
             for_kernel: wanted.for_kernel,
             columns: Vec::new(),
@@ -84,7 +84,7 @@ impl RowGroupReader {
             leader: Pace::Flat,
             widest: 1,
         };
-        let index = names.index(footer.nodes.iter().map(|node| &*node.name));
+        let index = NameIndex::new(spelling, footer.nodes.iter().map(|node| &*node.name));
         let trees = wanted.columns.iter().map(|(position, leaves)| {
             let field = &wanted.fields[*position];
             planner.plan(index.find(field)?.map(|found| &footer.nodes[found]), &field.data_type, leaves)
@@ -124,7 +124,7 @@ impl Iterator for RowGroupReader {
 struct Planner<'a> {
     source: Arc<Source>,
     group: &'a RowGroupMetaData,
-    names: Names,
+    spelling: Spelling,
     calendar: Calendar,
     for_kernel: bool,
     columns: Vec<Column>,
@@ -151,7 +151,7 @@ impl Planner<'_> {
                 Tree::Leaf { column: guide, defined }
             }
             (Kind::Struct(nodes), DataType::Struct(fields)) => {
-                let index = self.names.index(nodes.iter().map(|node| &*node.name));
+                let index = NameIndex::new(self.spelling, nodes.iter().map(|node| &*node.name));
                 let chosen = leaves.of_fields(fields.len());
                 let fields = fields.iter().zip(chosen).map(|(field, leaves)| {
                     let tree = match leaves {
@@ -295,12 +295,14 @@ fn mismatch(node: &Node, target: &DataType) -> Error {
 }
 
 /// The leaf that `path` leads to through structs, or `None` if the file lacks it.
-pub fn find_leaf<'a>(nodes: &'a [Node], path: &[&Field], names: Names) -> Result<Option<&'a Node>> {
+pub fn find_leaf<'a>(nodes: &'a [Node], path: &[&Field], spelling: Spelling) -> Result<Option<&'a Node>> {
     let Some((field, rest)) = path.split_first() else { return Ok(None) };
-    let Some(found) = names.index(nodes.iter().map(|node| &*node.name)).find(field)? else { return Ok(None) };
+    let Some(found) = NameIndex::new(spelling, nodes.iter().map(|node| &*node.name)).find(field)? else {
+        return Ok(None);
+    };
     match &nodes[found].kind {
         _ if rest.is_empty() => Ok(Some(&nodes[found])),
-        Kind::Struct(inner) => find_leaf(inner, rest, names),
+        Kind::Struct(inner) => find_leaf(inner, rest, spelling),
         _ => Err(mismatch(&nodes[found], &field.data_type)),
     }
 }

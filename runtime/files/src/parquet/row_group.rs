@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use firesteel_types::{Field, Result};
+use firesteel_types::{Field, Result, Spelling};
 use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::statistics::Statistics;
@@ -18,7 +18,7 @@ use crate::cells::Cells;
 use crate::error::damaged;
 use crate::format::{Piece, RowStream, Wanted};
 use crate::listing::DataFile;
-use crate::names::Names;
+use crate::names::NameIndex;
 use crate::predicate::Summary;
 
 pub struct RowGroup {
@@ -26,13 +26,13 @@ pub struct RowGroup {
     footer: Arc<Footer>,
     index: usize,
     rows: Range<u64>,
-    names: Names,
+    spelling: Spelling,
     calendar: Calendar,
 }
 
 impl RowGroup {
     /// Those of `file` that have rows.
-    pub fn all(file: &Arc<DataFile>, names: Names, unmarked_julian: [bool; 2]) -> Result<Vec<Arc<dyn Piece>>> {
+    pub fn all(file: &Arc<DataFile>, spelling: Spelling, unmarked_julian: [bool; 2]) -> Result<Vec<Arc<dyn Piece>>> {
         let footer = Footer::of(file)?;
         let calendar = Calendar::of_file(|key| footer.value(key), unmarked_julian);
         let mut pieces: Vec<Arc<dyn Piece>> = Vec::new();
@@ -43,7 +43,7 @@ impl RowGroup {
             start = rows.end;
             if !rows.is_empty() {
                 let (file, footer, calendar) = (Arc::clone(file), Arc::clone(&footer), calendar.clone());
-                pieces.push(Arc::new(RowGroup { file, footer, index, rows, names, calendar }));
+                pieces.push(Arc::new(RowGroup { file, footer, index, rows, spelling, calendar }));
             }
         }
         Ok(pieces)
@@ -71,7 +71,7 @@ impl Piece for RowGroup {
     fn bytes(&self, wanted: Option<&Wanted>) -> u64 {
         let size = |column: usize| self.metadata().column(column).compressed_size().max(0) as u64;
         let Some(wanted) = wanted else { return (0..self.metadata().num_columns()).map(size).sum() };
-        let index = self.names.index(self.footer.nodes.iter().map(|node| &*node.name));
+        let index = NameIndex::new(self.spelling, self.footer.nodes.iter().map(|node| &*node.name));
         let found = wanted.columns.iter().filter_map(|(position, _)| index.find(&wanted.fields[*position]).ok()?);
         found.flat_map(|node| self.footer.nodes[node].columns.clone()).map(size).sum()
     }
@@ -81,7 +81,7 @@ impl Piece for RowGroup {
     }
 
     fn summary(&self, path: &[&Field]) -> Summary {
-        let node = match find_leaf(&self.footer.nodes, path, self.names) {
+        let node = match find_leaf(&self.footer.nodes, path, self.spelling) {
             Ok(Some(node)) => node,
             Ok(None) => return Summary { has_only_nulls: true, ..Summary::default() },
             Err(_) => return Summary::default(),
@@ -116,6 +116,6 @@ impl Piece for RowGroup {
 
     fn read(&self, wanted: &Arc<Wanted>) -> Result<RowStream> {
         let (source, calendar) = (Source::open(&self.file)?, self.calendar.clone());
-        Ok(Box::new(RowGroupReader::new(source, &self.footer, self.metadata(), wanted, self.names, calendar)?))
+        Ok(Box::new(RowGroupReader::new(source, &self.footer, self.metadata(), wanted, self.spelling, calendar)?))
     }
 }

@@ -119,6 +119,7 @@ fn stage(target: &Path, mode: &str, values: &[i64]) -> Write {
             "append" => SaveMode::Append,
             _ => SaveMode::Overwrite,
         },
+        emptied: Vec::new(),
         options: [("partitionOverwriteMode", if mode == "dynamic" { mode } else { "static" })].into_iter().collect(),
         partition_by: vec!["tens".into()],
         fields: Arc::clone(&fields),

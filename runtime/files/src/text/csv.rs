@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_functions::records::csv::{Dialect, FieldParser, FieldPrinter, Splitter, StrayQuote};
 use firesteel_functions::records::{Policy, Scalar, Sink, excerpt, holds};
-use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Options, Result};
+use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Options, Result, Spelling};
 use foldhash::HashMap;
 
 use super::input::{Chunks, Framing};
@@ -16,7 +16,6 @@ use crate::cells::Cells;
 use crate::error::{FAILED_READ, Tolerance, damaged, in_file, warn};
 use crate::format::{FileWriter, Format, Piece, RowStream, Rows, Wanted};
 use crate::listing::DataFile;
-use crate::names::Names;
 
 /// How far below a lone value on the first line to look for the real header.
 const TITLE_LINES: usize = 10;
@@ -32,7 +31,7 @@ struct CsvReader {
     dialect: Dialect,
     parser: FieldParser,
     policy: Policy,
-    names: Names,
+    spelling: Spelling,
     has_header: bool,
     checks_header: bool,
     max_columns: usize,
@@ -47,7 +46,7 @@ impl Csv {
             dialect,
             parser: FieldParser::new(options, config)?,
             policy: Policy::new(options, config)?,
-            names: Names::new(config),
+            spelling: Spelling::of(config),
             has_header: options.flag("header", false)?,
             checks_header: !options.flag("enforceSchema", true)?,
             max_columns: options.number("maxColumns")?.unwrap_or(20_480),
@@ -135,10 +134,10 @@ impl CsvReader {
 
     fn column_names(&self, labels: &[Option<String>]) -> Vec<String> {
         let mut uses: HashMap<_, usize> = HashMap::default();
-        labels.iter().flatten().for_each(|label| *uses.entry(self.names.key(label)).or_default() += 1);
+        labels.iter().flatten().for_each(|label| *uses.entry(self.spelling.key(label)).or_default() += 1);
         let name = |(position, label): (usize, &Option<String>)| match label.as_deref().filter(|_| self.has_header) {
             None | Some("") => format!("_c{position}"),
-            Some(label) if uses[&self.names.key(label)] > 1 => format!("{label}{position}"),
+            Some(label) if uses[&self.spelling.key(label)] > 1 => format!("{label}{position}"),
             Some(label) => label.to_owned(),
         };
         labels.iter().enumerate().map(name).collect()
@@ -309,7 +308,7 @@ impl CsvRows {
                 None => failed = failed.or(Some(index)),
             }
         }
-        self.sink.rows.end_struct(self.columns.len());
+        self.sink.rows.end_struct();
         failed
     }
 
@@ -367,7 +366,7 @@ impl CsvRows {
         let labels: Vec<_> = self.records.fields(&self.reader.parser).map(Option::unwrap_or_default).collect();
         for Column { token, field, .. } in self.columns.iter().filter(|_| self.reader.checks_header) {
             let label = labels.get(*token).copied().unwrap_or_default();
-            if !self.reader.names.same(&String::from_utf8_lossy(label), &field.name) {
+            if !self.reader.spelling.same(&String::from_utf8_lossy(label), &field.name) {
                 let (name, label) = (&field.name, excerpt(label));
                 return Err(damaged(format_args!(
                     "CSV header does not conform to the schema: expected `{name}` but found {label}."

@@ -114,7 +114,7 @@ impl JsonReader {
             sink.rows.truncate(first_row);
             if flaw.is_none() || !self.parser.salvage_rows(text, layout, &mut sink.rows) {
                 sink.rows.truncate(first_row);
-                sink.rows.end_struct(0);
+                sink.rows.end_struct();
             }
             reject(chunks, record, first_row, flaw, sink)?;
         }

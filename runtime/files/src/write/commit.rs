@@ -33,13 +33,25 @@ const JOURNALS: [(Change, &str); 3] = [
     (Change::Add, ADDING),
 ];
 
-/// `data_files` is how many were staged. They have been synced.
-pub fn commit(staging: &Staging, target: &Path, change: Change, data_files: usize) -> Result<()> {
-    match put_in_place(staging, target, change, data_files) {
-        Ok(false) if change == Change::Create => Err(already_exists(target)),
-        Ok(_) => Ok(()),
-        Err(cause) => Err(failed_write(target, cause)),
+/// Stands for the new files of a partition that gets none.
+const EMPTY: &str = "_firesteel-empty";
+
+/// `data_files` is how many were staged. They have been synced. The partition folders of `emptied` are replaced too.
+pub fn commit(staging: &Staging, target: &Path, change: Change, emptied: &[String], data_files: usize) -> Result<()> {
+    let (new, failed) = (staging.new_files(), |cause| failed_write(target, cause));
+    let emptied: Vec<_> = emptied.iter().filter(|folder| !new.join(folder).exists()).collect();
+    for folder in emptied.iter().map(|folder| new.join(folder)) {
+        fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(EMPTY))).map_err(failed)?;
     }
+    if !put_in_place(staging, target, change, data_files).map_err(failed)? && change == Change::Create {
+        return Err(already_exists(target));
+    }
+    // What is left over here holds no rows, and a folder that someone has written to meanwhile stays.
+    for folder in emptied.iter().map(|folder| target.join(folder)) {
+        let mut folders = folder.ancestors().take_while(|folder| *folder != target);
+        let _ = fs::remove_file(folder.join(EMPTY)).and_then(|()| folders.try_for_each(fs::remove_dir));
+    }
+    Ok(())
 }
 
 pub fn already_exists(target: &Path) -> Error {

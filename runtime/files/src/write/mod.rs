@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::datatypes::SchemaRef;
 use firesteel_functions::records::holds;
-use firesteel_types::{Batches, Config, DataType, Error, Fields, Result, arrow_schema};
+use firesteel_types::{Batches, Config, DataType, Error, Fields, Result, Spelling, arrow_schema};
 use uuid::Uuid;
 
 use self::commit::Change;
@@ -23,7 +23,6 @@ pub(crate) use self::staging::is_staged;
 use self::task::Task;
 use crate::error::failed_write;
 use crate::format::{self, FileWriter};
-use crate::names::Names;
 use crate::partition_values::ValueText;
 use crate::{DeltaCommit, Options, delta, paths};
 
@@ -44,7 +43,15 @@ pub struct WriteRequest {
     pub options: Options,
     /// Names among `fields`, as the user typed them.
     pub partition_by: Vec<String>,
+    /// Partition folders, like `year=2024/month=1`, that a dynamic overwrite replaces even if it has no rows for them.
+    pub emptied: Vec<String>,
     pub fields: Fields,
+}
+
+/// Whether an overwrite replaces only the partitions that it has rows for.
+pub fn overwrites_dynamically(options: &Options, config: &Config) -> Result<bool> {
+    let chosen = options.choice("partitionOverwriteMode", &[("static", false), ("dynamic", true)])?;
+    Ok(chosen.unwrap_or(config.get("spark.sql.sources.partitionOverwriteMode") == Some("DYNAMIC")))
 }
 
 /// What the writing of one partition may hold in memory.
@@ -63,6 +70,7 @@ pub struct Write {
 struct Job {
     target: PathBuf,
     ending: Ending,
+    emptied: Vec<String>,
     staging: Staging,
     writer: Box<dyn FileWriter>,
     /// Makes this write's file names its own.
@@ -110,7 +118,7 @@ impl Write {
         let target = target.canonicalize().unwrap_or(target);
 
         let is_delta = name == delta::FORMAT;
-        let (mut in_folders, mut in_files) = place_columns(request, Names::new(config))?;
+        let (mut in_folders, mut in_files) = place_columns(request, Spelling::of(config))?;
         if is_delta {
             (in_folders, in_files) = (Vec::new(), (0..fields.len()).collect());
         }
@@ -118,10 +126,7 @@ impl Write {
         format::refuse_unheld_types(&*format, &name, &stored)?;
         let writer =
             if is_delta { Box::new(delta::ArrowStreams(arrow_schema(&stored))) } else { format.writer(&stored)? };
-        let is_dynamic = match options.choice("partitionOverwriteMode", &[("static", false), ("dynamic", true)])? {
-            Some(is_dynamic) => is_dynamic,
-            None => config.get("spark.sql.sources.partitionOverwriteMode") == Some("DYNAMIC"),
-        };
+        let is_dynamic = overwrites_dynamically(options, config)?;
         let max_rows = options.number("maxRecordsPerFile")?.or(config.integer("spark.sql.files.maxRecordsPerFile"));
         let exists = if is_delta { delta::is_table(&target) } else { target.exists() };
         let ending = match mode {
@@ -139,6 +144,7 @@ impl Write {
             staging: Staging::create(&target).map_err(|cause| failed_write(&target, cause))?,
             target,
             ending,
+            emptied: request.emptied.clone(),
             writer,
             id: Uuid::new_v4(),
             fields: fields.clone(),
@@ -174,7 +180,8 @@ impl Write {
         job.syncs.wait().map_err(|cause| failed_write(&job.target, cause))?;
         match &job.ending {
             Ending::Swap(change) => {
-                commit::commit(&job.staging, &job.target, *change, job.files_written.load(Ordering::Relaxed))
+                let data_files = job.files_written.load(Ordering::Relaxed);
+                commit::commit(&job.staging, &job.target, *change, &job.emptied, data_files)
             }
             Ending::Log { request, is_dynamic } => {
                 job.staging.verify().map_err(|cause| failed_write(&job.target, cause))?;
@@ -200,11 +207,11 @@ impl fmt::Debug for Write {
 }
 
 /// The positions of the partition columns, and of the others.
-fn place_columns(request: &WriteRequest, names: Names) -> Result<(Vec<usize>, Vec<usize>)> {
+fn place_columns(request: &WriteRequest, spelling: Spelling) -> Result<(Vec<usize>, Vec<usize>)> {
     let fields = &request.fields;
     // Spark lets the columns of a CSV file share a name.
     if !(request.format.eq_ignore_ascii_case("csv") && request.partition_by.is_empty()) {
-        names.refuse_duplicates(fields)?;
+        spelling.refuse_duplicates(fields)?;
     }
     let whole = DataType::Struct(fields.clone());
     if whole.contains(&|inner| matches!(inner, DataType::Struct(fields) if fields.is_empty())) {
@@ -213,7 +220,7 @@ fn place_columns(request: &WriteRequest, names: Names) -> Result<(Vec<usize>, Ve
         return Err(Error::analysis("EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", message));
     }
     let place = |name: &String| {
-        let position = names.position(fields, name).ok_or_else(|| {
+        let position = spelling.field(fields, name).ok_or_else(|| {
             let message = format!("Partition column `{name}` not found in schema {whole}.");
             Error::analysis("PARTITION_COLUMN_NOT_FOUND_IN_SCHEMA", message)
         })?;
@@ -225,7 +232,7 @@ fn place_columns(request: &WriteRequest, names: Names) -> Result<(Vec<usize>, Ve
         Ok(position)
     };
     let in_folders = request.partition_by.iter().map(place).collect::<Result<Vec<_>>>()?;
-    names.refuse_duplicates(&in_folders.iter().map(|&position| fields[position].clone()).collect::<Vec<_>>())?;
+    spelling.refuse_duplicates(&in_folders.iter().map(|&position| fields[position].clone()).collect::<Vec<_>>())?;
     let in_files: Vec<_> = (0..fields.len()).filter(|position| !in_folders.contains(position)).collect();
     if in_files.is_empty() {
         return Err(Error::analysis(

@@ -42,6 +42,11 @@ impl Column {
         Column::new(Field::new(name, expr.data_type().clone(), expr.nullable()))
     }
 
+    /// The same column, where it may be NULL.
+    pub fn as_nullable(&self) -> Column {
+        Column { id: self.id, field: Field { nullable: true, ..self.field.clone() } }
+    }
+
     pub fn expr(&self) -> Expr {
         Expr::new(ExprKind::Column(self.id), vec![], self.field.data_type.clone(), self.field.nullable)
     }

@@ -1,6 +1,6 @@
 //! Making structs and changing their fields.
 
-use firesteel_types::{Config, DataType, Error, Field, Result};
+use firesteel_types::{Config, DataType, Error, Field, Result, Spelling};
 
 use crate::framework::Param::*;
 use crate::framework::Registry;
@@ -72,10 +72,7 @@ pub fn update_field(target: &Expr, path: &[String], value: Option<&Expr>, config
 }
 
 fn is_named(field: &Field, name: &str, config: &Config) -> bool {
-    *field.name == *name
-        || (field.name.len() == name.len()
-            && !config.case_sensitive()
-            && field.name.to_lowercase() == name.to_lowercase())
+    Spelling::of(config).same(&field.name, name)
 }
 
 pub(super) fn find_field(fields: &[Field], name: &str, config: &Config) -> Result<usize> {

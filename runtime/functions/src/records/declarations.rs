@@ -2,12 +2,11 @@
 
 use firesteel_ir::Fault;
 use firesteel_types::{Config, DataType, Datum, Error, ErrorClass, Field, Fields, Options, Result};
-use firesteel_values::Value;
+use firesteel_values::{RecordWriter, Value, call_parser};
 
 use super::csv::{Dialect, FieldParser, FieldPrinter, Splitter};
 use super::json::{Inference, Inferred, Layout, Outcome, Parser, Printer};
-use super::values::Datums;
-use super::{Mode, Policy, Scalar, Source, excerpt, holds};
+use super::{Mode, Policy, Scalar, Sink, Source, excerpt, holds};
 use crate::framework::Param::{Any, Constant, Exact, Struct, Text, Variant};
 use crate::framework::{Registry, Resolving, Shown, Site};
 use crate::{Expr, fold};
@@ -54,28 +53,22 @@ fn from_json_type(call: &mut Resolving) -> Result<DataType> {
 }
 
 fn from_json(site: &Site, args: &[Value]) -> Result<Value> {
-    thread_local! {
-        /// A sound record leaves it empty, with its memory for the next.
-        static SINK: std::cell::Cell<Datums> = Default::default();
-    }
     let options = options_of(site.literal(2));
     let (layout, parser) = (Layout::new(site.result())?, Parser::new(&options, &Config::default(), false)?);
     let fallback = Fallback::new(site.result(), &options)?;
-    Ok(site.on_datums(&args[..1], move |args| {
-        let (text, mut sink) = (args[0].as_bytes().unwrap_or_default(), SINK.take());
-        let (outcome, value) = (parser.read_value(text, &layout, &mut sink), sink.values.pop());
-        match outcome {
-            Outcome::Sound => {
-                SINK.set(sink);
-                Ok(value.unwrap_or(Datum::Null))
-            }
-            Outcome::Partial(flaw) => fallback.apply(value, text, || flaw.describe(text, 0)),
+    Ok(call_parser(site, "from_json", args[0].bytes(), &site.result().shape(), move |text, value| {
+        let flaw = match parser.read_value(text, &layout, value) {
+            Outcome::Sound => return Ok(()),
+            Outcome::Partial(flaw) => flaw,
             Outcome::Failed(flaw) => {
-                let mut sink = Datums::default();
-                let salvaged = parser.salvage_value(text, &layout, &mut sink).then(|| sink.values.pop());
-                fallback.apply(salvaged.flatten(), text, || flaw.describe(text, 0))
+                value.set_null();
+                if !parser.salvage_value(text, &layout, value) {
+                    value.set_null();
+                }
+                flaw
             }
-        }
+        };
+        fallback.apply(value, text, || flaw.describe(text, 0))
     }))
 }
 
@@ -96,22 +89,21 @@ fn from_csv_type(call: &mut Resolving) -> Result<DataType> {
 fn from_csv(site: &Site, args: &[Value]) -> Result<Value> {
     let (options, fields) = (options_of(site.literal(2)), fields_of(site.result()));
     let (csv, fallback) = (CsvText::new(&options)?, Fallback::new(site.result(), &options)?);
-    Ok(site.on_datums(&args[..1], move |args| {
-        let text = args[0].as_bytes().unwrap_or_default();
+    Ok(call_parser(site, "from_csv", args[0].bytes(), &site.result().shape(), move |text, row| {
         let splitter = csv.split(text);
         let (mut tokens, mut is_sound) = (splitter.fields(text, &csv.parser), true);
-        let value = |(position, field): (usize, &Field)| {
+        for (position, field) in fields.iter().enumerate() {
             let token = if Some(position) == fallback.corrupt { Some(None) } else { tokens.next() };
             let parsed = token
                 .and_then(|token| token.map_or(Some(Scalar::Null), |token| csv.parser.parse(token, &field.data_type)));
             is_sound &= parsed.is_some();
-            parsed.map_or(Datum::Null, Scalar::to_datum)
-        };
-        let row = Datum::Struct(fields.iter().enumerate().map(value).collect());
+            row.field(position, |value| value.push(parsed.unwrap_or(Scalar::Null)));
+        }
+        row.end_struct();
         if text.is_empty() || (is_sound && tokens.next().is_none()) {
-            Ok(row)
+            Ok(())
         } else {
-            fallback.apply(Some(row), text, || excerpt(text))
+            fallback.apply(row, text, || excerpt(text))
         }
     }))
 }
@@ -211,30 +203,31 @@ const MALFORMED: &str = "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION";
 /// What a malformed text gives.
 struct Fallback {
     fails: bool,
-    /// Of a struct.
-    width: Option<usize>,
+    is_struct: bool,
     corrupt: Option<usize>,
 }
 
 impl Fallback {
     fn new(data_type: &DataType, options: &Options) -> Result<Fallback> {
         let (policy, fields) = (Policy::new(options, &Config::default())?, fields_of(data_type));
-        let width = matches!(data_type, DataType::Struct(_)).then_some(fields.len());
-        Ok(Fallback { fails: policy.mode == Mode::FailFast, width, corrupt: policy.corrupt_position(&fields)? })
+        let is_struct = matches!(data_type, DataType::Struct(_));
+        Ok(Fallback { fails: policy.mode == Mode::FailFast, is_struct, corrupt: policy.corrupt_position(&fields)? })
     }
 
-    fn apply(&self, partial: Option<Datum>, text: &[u8], flaw: impl FnOnce() -> String) -> Result<Datum, Fault> {
+    /// `value` is what could be read.
+    fn apply(&self, value: &mut RecordWriter, text: &[u8], flaw: impl FnOnce() -> String) -> Result<(), Fault> {
         if self.fails {
             let message =
                 format!("Malformed records are detected in record parsing: {}. Parse Mode: FAILFAST.", flaw());
             return Err(Fault::new("Spark", MALFORMED, "").with_message(message));
         }
-        let mut value =
-            partial.or(self.width.map(|width| Datum::Struct(vec![Datum::Null; width]))).unwrap_or(Datum::Null);
-        if let (Datum::Struct(fields), Some(corrupt)) = (&mut value, self.corrupt) {
-            fields[corrupt] = Datum::Bytes(text.into());
+        if self.is_struct {
+            value.end_struct();
         }
-        Ok(value)
+        if let Some(corrupt) = self.corrupt {
+            value.field(corrupt, |field| field.set_bytes(text));
+        }
+        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 use firesteel_library::decimal;
 use firesteel_library::number::{write_int, write_java_double, write_java_float};
 use firesteel_types::{DataType, Datum};
+use firesteel_values::RecordWriter;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Scalar<'a> {
@@ -23,15 +24,15 @@ pub enum Scalar<'a> {
 pub trait Sink {
     fn push(&mut self, value: Scalar);
     /// Whether the next struct's field has a value.
-    fn has_field(&self, position: usize) -> bool;
-    /// Where the next struct's field goes. A value that it already has is dropped.
-    fn field(&mut self, position: usize) -> &mut Self;
+    fn has_field(&mut self, position: usize) -> bool;
+    /// Lets `fill` push the next struct's field. A value that it already has is dropped.
+    fn field<R>(&mut self, position: usize, fill: impl FnOnce(&mut Self) -> R) -> R;
     /// Drops whatever part of a value the next struct's field has.
     fn abandon_field(&mut self, position: usize);
-    /// Ends a struct of `width` fields. Those without a value are NULL.
-    fn end_struct(&mut self, width: usize);
-    /// Where the next list's elements go. A map's are structs of key and value.
-    fn elements(&mut self) -> &mut Self;
+    /// Fields without a value are NULL.
+    fn end_struct(&mut self);
+    /// Lets `fill` push one more element of the next list. A map's are structs of key and value.
+    fn element<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R;
     fn end_list(&mut self);
 }
 
@@ -110,53 +111,49 @@ impl<'a> Source<'a> for &'a Datum {
     }
 }
 
-/// A sink that makes datums.
-#[derive(Default)]
-pub struct Datums {
-    pub values: Vec<Datum>,
-    inner: Vec<Datums>,
-}
-
-impl Datums {
-    fn inner(&mut self, position: usize) -> &mut Datums {
-        if self.inner.len() <= position {
-            self.inner.resize_with(position + 1, Datums::default);
-        }
-        &mut self.inner[position]
-    }
-}
-
-impl Sink for Datums {
+/// Takes one value, as a kernel reads it.
+impl Sink for RecordWriter<'_> {
+    #[inline(always)]
     fn push(&mut self, value: Scalar) {
-        self.values.push(value.to_datum());
+        match value {
+            Scalar::Null => {}
+            Scalar::Bool(value) => self.set_word(value.into()),
+            Scalar::Int(value) => self.set_word(value as u64),
+            Scalar::Float(value) => self.set_word(value.to_bits()),
+            Scalar::Decimal { unscaled, .. } => self.set_integer(unscaled),
+            Scalar::Bytes(bytes) => self.set_bytes(bytes),
+        }
     }
 
-    fn has_field(&self, position: usize) -> bool {
-        self.inner.get(position).is_some_and(|field| !field.values.is_empty())
+    #[inline(always)]
+    fn has_field(&mut self, position: usize) -> bool {
+        self.at_field(position, |field| !field.is_null())
     }
 
-    fn field(&mut self, position: usize) -> &mut Datums {
-        let field = self.inner(position);
-        field.values.clear();
-        field
+    #[inline(always)]
+    fn field<R>(&mut self, position: usize, fill: impl FnOnce(&mut Self) -> R) -> R {
+        if self.has_field(position) {
+            self.abandon_field(position);
+        }
+        self.at_field(position, fill)
     }
 
     fn abandon_field(&mut self, position: usize) {
-        *self.inner(position) = Datums::default();
+        self.at_field(position, RecordWriter::set_null);
     }
 
-    fn end_struct(&mut self, width: usize) {
-        let fields = (0..width).map(|position| self.inner.get_mut(position).and_then(|field| field.values.pop()));
-        self.values.push(Datum::Struct(fields.map(|field| field.unwrap_or(Datum::Null)).collect()));
+    #[inline(always)]
+    fn end_struct(&mut self) {
+        self.set_present();
     }
 
-    fn elements(&mut self) -> &mut Datums {
-        self.inner(0)
+    #[inline(always)]
+    fn element<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R {
+        self.at_new_element(fill)
     }
 
     fn end_list(&mut self) {
-        let elements = std::mem::take(&mut self.inner(0).values);
-        self.values.push(Datum::List(elements));
+        self.set_present();
     }
 }
 
@@ -166,20 +163,20 @@ pub struct Discard;
 impl Sink for Discard {
     fn push(&mut self, _value: Scalar) {}
 
-    fn has_field(&self, _position: usize) -> bool {
+    fn has_field(&mut self, _position: usize) -> bool {
         false
     }
 
-    fn field(&mut self, _position: usize) -> &mut Discard {
-        self
+    fn field<R>(&mut self, _position: usize, fill: impl FnOnce(&mut Self) -> R) -> R {
+        fill(self)
     }
 
     fn abandon_field(&mut self, _position: usize) {}
 
-    fn end_struct(&mut self, _width: usize) {}
+    fn end_struct(&mut self) {}
 
-    fn elements(&mut self) -> &mut Discard {
-        self
+    fn element<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R {
+        fill(self)
     }
 
     fn end_list(&mut self) {}

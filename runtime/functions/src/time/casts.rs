@@ -8,10 +8,9 @@ use firesteel_library::number::write_padded;
 use firesteel_types::{DataType, Datum, Result};
 use firesteel_values::{Bytes, Value, choose};
 
-use super::epochs::local_now;
 use super::patterns::{DEFAULT_PATTERN, format_inline, parse_inline};
 use super::time_of_day::{NANOS_PER_MICRO, to_precision};
-use super::{ANY_TIMESTAMP, join_day, local_parts, session_zone, zone_for};
+use super::{ANY_TIMESTAMP, join_day, local_parts, parse_zone, session_zone, zone_for};
 use crate::Expr;
 use crate::framework::Param::*;
 use crate::framework::{Registry, Resolving};
@@ -73,7 +72,7 @@ fn ascii(b: &Builder, text: Value) -> Bytes {
 fn read_special_word(call: &mut Resolving) -> Result<DataType> {
     let word = call.args[0].as_literal().and_then(Datum::as_str).map(|word| word.trim().to_ascii_lowercase());
     let Some(word) = word.filter(|word| word.starts_with(char::is_alphabetic)) else { return Ok(call.target.clone()) };
-    let (now, mut text) = (local_now(call)?, Vec::new());
+    let (now, mut text) = (parse_zone(call.config.time_zone())?.local(call.config.now()), Vec::new());
     match ["yesterday", "today", "tomorrow"].iter().position(|day| *day == word) {
         Some(day) => write_date(split_day((), now).0 + day as i64 - 1, &mut text),
         None if word == "now" => write_timestamp(now, &mut text),

@@ -1,12 +1,12 @@
 //! Counts since 1970, and the present.
 
 use firesteel_ir::{Fault, Reg};
-use firesteel_library::calendar::{MICROS_PER_SECOND, split_day};
+use firesteel_library::calendar::MICROS_PER_SECOND;
 use firesteel_library::decimal::Rounding;
-use firesteel_types::{DataType, Datum, Result};
+use firesteel_types::{Config, DataType, Datum};
 use firesteel_values::Value;
 
-use super::{checked_mul, long_overflow, parse_zone};
+use super::{checked_mul, long_overflow};
 use crate::casts::{retyped, unscaled};
 use crate::framework::Param::*;
 use crate::framework::{Registry, Resolving, Site};
@@ -52,21 +52,38 @@ pub(super) fn declare(r: &mut Registry) {
         .cheap()
         .body(|b, [x]| b.div(x.reg(), MICROS_PER_SECOND));
 
-    r.function("current_timestamp", [])
-        .alias("now")
-        .rewrite(|call| Ok(Expr::literal(Datum::Int(call.config.now()), DataType::Timestamp)));
-    r.function("localtimestamp", [])
-        .rewrite(|call| Ok(Expr::literal(Datum::Int(local_now(call)?), DataType::TimestampNtz)));
+    r.function(NOW, [Timestamp]).returns(DataType::Timestamp).cheap().body(|_, [instant]| instant);
+    r.function("current_timestamp", []).alias("now").rewrite(|call| Ok(now(call)));
+    r.function("localtimestamp", []).rewrite(|call| call.cast(&now(call), &DataType::TimestampNtz));
     r.function("current_date", [])
         .alias("curdate")
         .shown_as("current_date")
-        .rewrite(|call| Ok(Expr::literal(Datum::Int(split_day((), local_now(call)?).0), DataType::Date)));
+        .rewrite(|call| call.cast(&now(call), &DataType::Date));
     r.function("current_timezone", []).rewrite(|call| Ok(Expr::text(call.config.time_zone())));
 }
 
-/// When the query began, on the session's wall clock.
-pub(super) fn local_now(call: &Resolving) -> Result<i64> {
-    Ok(parse_zone(call.config.time_zone())?.local(call.config.now()))
+/// Marks a literal as the present, so that a plan that is kept can be brought up to date.
+const NOW: &str = "$now";
+
+/// When the query began.
+pub(super) fn now(call: &Resolving) -> Expr {
+    call.internal(NOW, [instant(&call.config)], DataType::Timestamp)
+}
+
+fn instant(config: &Config) -> Expr {
+    Expr::literal(Datum::Int(config.now()), DataType::Timestamp)
+}
+
+impl Expr {
+    /// Whether this is the instant at which some query began.
+    pub fn is_now(&self) -> bool {
+        self.as_call().is_some_and(|call| call.name() == NOW)
+    }
+
+    /// If [`Expr::is_now`], the same for the query of `config`.
+    pub fn renewed(&self, config: &Config) -> Option<Expr> {
+        self.is_now().then(|| self.with_args(vec![instant(config)]))
+    }
 }
 
 fn exact_micros(b: &Site, seconds: &Value) -> Reg {

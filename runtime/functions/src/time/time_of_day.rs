@@ -1,12 +1,12 @@
 //! Functions of the TIME type, which holds nanoseconds since midnight.
 
 use firesteel_ir::{Fault, Reg};
-use firesteel_library::calendar::{MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, split_day};
-use firesteel_types::{DataType, Datum, Error, IntervalUnit, Result};
+use firesteel_library::calendar::{MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
+use firesteel_types::{DataType, Error, IntervalUnit, Result};
 use firesteel_values::Value;
 
 use super::arithmetic::show_shift;
-use super::epochs::local_now;
+use super::epochs::now;
 use super::interval_text::units_of;
 use super::{checked_mul, named};
 use crate::Expr;
@@ -29,9 +29,8 @@ const OUT_OF_BOUNDS: Fault = Fault::new(
 pub(super) fn declare(r: &mut Registry) {
     r.function("current_time", [Constant(&Int)]).defaults([Expr::int(6)]).rewrite(|call| {
         require_time_type(call)?;
-        let now = Expr::literal(Datum::Int(split_day((), local_now(call)?).1 * NANOS_PER_MICRO), TIME);
         let precision = call.constant(0)?.as_int().unwrap_or(-1);
-        call.cast(&now, &DataType::checked_time(precision)?)
+        call.cast(&now(call), &DataType::checked_time(precision)?)
     });
     for (symbol, try_name, sign) in [("+", "try_add", 1), ("-", "try_subtract", -1)] {
         r.function(symbol, [Exact(&Time), DayTime])

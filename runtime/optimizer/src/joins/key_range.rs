@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use firesteel_functions::{ColumnId, Comparison, Expr};
-use firesteel_plan::{JoinKind, Operator, Plan};
+use firesteel_plan::{Operator, Plan};
 use firesteel_types::{Datum, with_stack};
 
 use crate::build::{filter, with_inputs};
@@ -40,11 +40,7 @@ pub fn within_key_range(plan: &Plan, key: ColumnId, range: &RangeInclusive<i64>)
             vec![exprs.get(position).and_then(Expr::as_column)]
         }
         Operator::Union => inputs.iter().map(|input| Some(input.columns()[position].id)).collect(),
-        Operator::Join { kind, .. } => {
-            let is_padded =
-                [matches!(kind, JoinKind::Right | JoinKind::Full), matches!(kind, JoinKind::Left | JoinKind::Full)];
-            is_padded.map(|is_padded| (!is_padded).then_some(key)).into()
-        }
+        Operator::Join { kind, .. } => kind.pads().map(|is_padded| (!is_padded).then_some(key)).into(),
         Operator::Filter(_) | Operator::Explode { .. } | Operator::Sort(_) => vec![Some(key)],
         _ => return plan.clone(),
     };

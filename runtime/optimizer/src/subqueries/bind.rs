@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::build::substitute;
 use crate::build::{Definition, Ids, above, aggregate, conjuncts, define, extend, filter, ids, join, mark_of, moved};
-use crate::build::{nodes, nullable_copy, or_result_of_no_rows, passed, project, reads_any, reads_only, select};
+use crate::build::{nullable_copy, or_result_of_no_rows, passed, project, reads_any, reads_only, select};
 
 pub(super) struct Binder {
     /// The outer columns that the subquery reads.
@@ -41,7 +41,7 @@ impl Bound {
 
 impl Binder {
     pub fn new(left: &Plan, right: &Plan) -> Binder {
-        let exprs: Vec<_> = nodes(right).flat_map(|node| node.operator().expressions()).collect();
+        let exprs: Vec<_> = right.nodes().flat_map(|node| node.operator().expressions()).collect();
         let mut read: Ids = Expr::columns_of(&exprs).into_iter().collect();
         let outer: Vec<_> = left.columns().iter().filter(|column| read.remove(&column.id)).cloned().collect();
         // Earlier subqueries' joins keep every outer row, and are not worth computing again.

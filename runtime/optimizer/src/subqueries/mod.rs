@@ -14,7 +14,7 @@ use self::bind::Binder;
 use crate::build::{
     Definition, Ids, accumulation, aggregate, below_projections, conjuncts, contains, define, definitions, extend,
 };
-use crate::build::{filter, ids, join, moved, nodes, nullable_copy, passed, project, reads_any, reads_only, select};
+use crate::build::{filter, ids, join, moved, nullable_copy, passed, project, reads_any, reads_only, select};
 use crate::build::{substitute, with_inputs};
 
 pub(crate) fn remove(plan: &Plan) -> Result<Plan> {
@@ -26,7 +26,7 @@ pub(crate) fn remove(plan: &Plan) -> Result<Plan> {
 
 /// The columns that a NOT applies to, perhaps through ANDs and ORs.
 fn negated_columns(plan: &Plan) -> Ids {
-    let roots: Vec<_> = nodes(plan).flat_map(|node| node.operator().expressions()).collect();
+    let roots: Vec<_> = plan.nodes().flat_map(|node| node.operator().expressions()).collect();
     let mut pending: Vec<_> = roots.iter().map(|root| (root, false)).collect();
     let (mut seen, mut negated) = (HashSet::default(), Ids::default());
     while let Some((expr, is_negated)) = pending.pop() {
@@ -153,11 +153,6 @@ fn is_among(left: Plan, right: Lifted, equalities: Vec<Expr>, result: &Column, i
 }
 
 fn lateral(left: Plan, right: &Plan, kind: JoinKind, condition: &Option<Expr>, binder: &mut Binder) -> Result<Plan> {
-    if kind == JoinKind::Inner
-        && let Some(grafted) = graft(&left, right)
-    {
-        return Ok(filter(grafted, condition.clone()));
-    }
     if condition.is_none() && has_one_row(right) {
         return with_one_row(left, right, binder);
     }
@@ -171,28 +166,6 @@ fn lateral(left: Plan, right: &Plan, kind: JoinKind, condition: &Option<Expr>, b
         Some((column.clone(), if kind == JoinKind::Inner { value.clone() } else { value.unless_null(&was_matched) }))
     });
     Ok(extend(join(kind, left, extend(lifted.plan.clone(), vec![matched]), on, None), computed.collect()))
-}
-
-/// A subquery without a table, such as `LATERAL explode(xs)`, runs right on the outer rows.
-fn graft(left: &Plan, mut right: &Plan) -> Option<Plan> {
-    let mut steps = Vec::new();
-    loop {
-        match right.operator() {
-            Operator::Project(_)
-            | Operator::Filter(_)
-            | Operator::Explode { .. }
-            | Operator::PythonTable { table: None, .. } => {
-                steps.push(right);
-                right = &right.inputs()[0];
-            }
-            Operator::Local(batches)
-                if right.columns().is_empty() && batches.len() == 1 && batches[0].num_rows() == 1 =>
-            {
-                return Some(steps.into_iter().rfold(left.clone(), keeping_columns));
-            }
-            _ => return None,
-        }
-    }
 }
 
 /// A subquery as a plan that reads no outer column, and expressions over both.

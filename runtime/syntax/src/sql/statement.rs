@@ -1,12 +1,12 @@
 //! Tells the statements apart, and reads those about settings, caches and inserts.
 
-use firesteel_types::{DataType, Datum, Result};
+use firesteel_types::{DataType, Datum, ExplainMode, Result};
 
 use super::cursor::Parser;
 use super::lexer::Kind;
 use super::parse_error;
 use super::query::{CommonTables, with_tables};
-use crate::{ExplainMode, ExpressionKind, Insert, InsertColumns, Partition, PartitionChange, Statement};
+use crate::{ExpressionKind, Insert, InsertColumns, Partition, PartitionChange, Statement};
 
 /// Statements that Spark has and firesteel does not.
 const UNSUPPORTED: [&str; 16] = [

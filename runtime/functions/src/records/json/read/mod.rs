@@ -144,7 +144,7 @@ impl Parser {
         self.run(text, |pass, token| match (token, layout) {
             (Token::Null, _) => Ok(false),
             (Token::Object, Layout::Array(element)) if matches!(**element, Layout::Struct(_)) => {
-                pass.read(token, element, sink.elements()).inspect(|_| sink.end_list())
+                sink.element(|sink| pass.read(token, element, sink)).inspect(|_| sink.end_list())
             }
             _ => pass.read(token, layout, sink),
         })
@@ -209,7 +209,11 @@ impl<'a> Pass<'a, '_> {
             let fits = if sink.has_field(position) && !self.would_fit(token, layout) {
                 self.skip(token)?
             } else {
-                self.read(token, layout, sink.field(position))? || {
+                sink.field(
+                    position,
+                    #[inline(always)]
+                    |sink| self.read(token, layout, sink),
+                )? || {
                     sink.abandon_field(position);
                     false
                 }
@@ -219,7 +223,7 @@ impl<'a> Pass<'a, '_> {
                 self.flaw.get_or_insert(Flaw { at: start, value: Some(value) });
             }
         }
-        sink.end_struct(members.fields.len());
+        sink.end_struct();
         Ok(())
     }
 
@@ -236,16 +240,20 @@ impl<'a> Pass<'a, '_> {
         match (token, layout) {
             (Token::Array, Layout::Array(layout)) => {
                 while let Some(element) = self.reader.next_element()? {
-                    fits = if fits { self.read(element, layout, sink.elements())? } else { self.skip(element)? };
+                    fits =
+                        if fits { sink.element(|sink| self.read(element, layout, sink))? } else { self.skip(element)? };
                 }
                 sink.end_list();
             }
             (Token::Object, Layout::Map(layout)) => {
                 while let Some(key) = self.reader.next_key()? {
-                    let (entries, value) = (sink.elements(), self.reader.value()?);
-                    entries.field(0).push(Scalar::Bytes(&key.bytes()));
-                    fits = if fits { self.read(value, layout, entries.field(1))? } else { self.skip(value)? };
-                    entries.end_struct(2);
+                    let value = self.reader.value()?;
+                    fits = sink.element(|entry| {
+                        entry.field(0, |sink| sink.push(Scalar::Bytes(&key.bytes())));
+                        let fits =
+                            if fits { entry.field(1, |sink| self.read(value, layout, sink)) } else { self.skip(value) };
+                        fits.inspect(|_| entry.end_struct())
+                    })?;
                 }
                 sink.end_list();
             }

@@ -36,7 +36,7 @@ impl Parser {
         let mut salvage = Salvage::new(self, text);
         match (salvage.events.next(), layout) {
             (Ok(Event::Value(Token::Object)), Layout::Array(element)) if matches!(**element, Layout::Struct(_)) => {
-                salvage.read(element, sink.elements()).map(|()| sink.end_list()).is_ok()
+                sink.element(|sink| salvage.read(element, sink)).map(|()| sink.end_list()).is_ok()
             }
             (Ok(Event::Value(Token::Array | Token::Object)), _) => salvage.read(layout, sink).is_ok(),
             _ => false,
@@ -64,7 +64,7 @@ impl<'a, 'p> Salvage<'a, 'p> {
             (Event::Value(Token::Object), Layout::Map(values)) => self.read_map(values, sink),
             (Event::Value(Token::Array), Layout::Array(element)) => {
                 while self.goes_on(Event::EndArray)? {
-                    self.read(element, sink.elements())?;
+                    sink.element(|sink| self.read(element, sink))?;
                 }
                 sink.end_list();
                 Ok(())
@@ -103,28 +103,31 @@ impl<'a, 'p> Salvage<'a, 'p> {
             if let Some(&position) = key.and_then(|key| members.positions.get(&*key.bytes()))
                 && let Some(layout) = &members.fields[position].1
             {
-                if self.read(layout, sink.field(position)).is_ok() {
+                if sink.field(position, |sink| self.read(layout, sink)).is_ok() {
                     continue;
                 }
                 sink.abandon_field(position);
             }
             self.events.skip_children()?;
         }
-        sink.end_struct(members.fields.len());
+        sink.end_struct();
         Ok(())
     }
 
     fn read_map(&mut self, values: &Layout, sink: &mut impl Sink) -> Result<(), Malformed> {
         let mut fits = true;
         while self.goes_on(Event::EndObject)? {
-            let (entries, key) = (sink.elements(), self.events.key());
-            entries.field(0).push(Scalar::Bytes(&key.map(|key| key.bytes()).unwrap_or_default()));
-            if self.read(values, entries.field(1)).is_err() {
-                fits = false;
-                entries.abandon_field(1);
-                self.events.skip_children()?;
-            }
-            entries.end_struct(2);
+            let key = self.events.key().map(|key| key.bytes()).unwrap_or_default();
+            sink.element(|entry| {
+                entry.field(0, |sink| sink.push(Scalar::Bytes(&key)));
+                if entry.field(1, |sink| self.read(values, sink)).is_err() {
+                    fits = false;
+                    entry.abandon_field(1);
+                    self.events.skip_children()?;
+                }
+                entry.end_struct();
+                Ok(())
+            })?;
         }
         sink.end_list();
         fits.then_some(()).ok_or(Malformed)
