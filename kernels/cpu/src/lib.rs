@@ -71,6 +71,11 @@ impl Executable {
         &self.program
     }
 
+    /// Whether to go on after a row that stopped it costs no more than a few rows do.
+    pub fn resumes_cheaply(&self) -> bool {
+        !self.tiles().is_some_and(Tiles::beats_row_code)
+    }
+
     /// `bytes` is about how much input the rows hold.
     ///
     /// # Safety

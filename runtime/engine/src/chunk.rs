@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use firesteel_types::{Batches, Result, Shape};
 use firesteel_values::BoundColumn;
+
+use crate::gather::gather;
 
 pub(crate) type Chunks = Box<dyn Iterator<Item = Result<Chunk>> + Send>;
 
@@ -40,6 +42,11 @@ impl Chunk {
             rows,
             columns: self.columns.iter().map(|column| ChunkColumn::new(column.array.slice(skipped, rows))).collect(),
         }
+    }
+
+    pub fn pick(&self, rows: &UInt32Array) -> Result<Chunk> {
+        let arrays = self.columns.iter().map(|column| gather(&column.array, rows)).collect::<Result<Vec<_>>>()?;
+        Ok(Chunk::new(&arrays, rows.len()))
     }
 
     pub fn bytes(&self) -> usize {

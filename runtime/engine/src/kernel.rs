@@ -107,9 +107,27 @@ impl<T> Variants<T> {
 
 impl<T> Bound<T> {
     pub fn run(&self, machine: &mut Machine) -> Result<(), Halt> {
-        let params = Params::of(self.columns.iter().map(Arc::as_ref)).words(&self.kernel.program().code);
         // SAFETY: the kernel was built for these columns' layouts, and they are alive.
-        unsafe { self.kernel.run(&params, self.rows, self.bytes, machine) }
+        unsafe { self.kernel.run(&self.params(), self.rows, self.bytes, machine) }
+    }
+
+    /// Goes on after `halt`, and notes in `skipped` the rows that replay, for as long as they are few.
+    pub fn skip_replays(&self, mut halt: Halt, skipped: &mut Vec<u32>, machine: &mut Machine) -> Result<(), Halt> {
+        let (executable, params) = (&self.kernel.executable, self.params());
+        let allowed = |row: usize| if executable.resumes_cheaply() { 8 + row / 8 } else { 2 + row / 8192 };
+        while matches!(halt.stop, Stop::Replay) && skipped.len() < allowed(halt.row) {
+            skipped.push(halt.row as u32);
+            // SAFETY: as for `run`.
+            match unsafe { executable.run(&params, halt.row + 1..self.rows, self.bytes, machine) } {
+                Ok(()) => return Ok(()),
+                Err(next) => halt = next,
+            }
+        }
+        Err(halt)
+    }
+
+    fn params(&self) -> Vec<u64> {
+        Params::of(self.columns.iter().map(Arc::as_ref)).words(&self.kernel.program().code)
     }
 }
 

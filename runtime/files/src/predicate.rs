@@ -37,6 +37,7 @@ pub struct Summary {
     pub hides_nan: bool,
     pub has_no_nulls: bool,
     pub has_only_nulls: bool,
+    /// A guess.
     pub distinct: Option<u64>,
 }
 

@@ -78,7 +78,7 @@ impl Aggregation {
         order.iter().all(|key| key.expr.as_column().is_some() && self.keys.contains(&key.expr))
     }
 
-    fn depends_on_order(&self) -> bool {
+    pub fn depends_on_order(&self) -> bool {
         use Accumulator::*;
         self.accumulations.iter().any(|each| matches!(each.accumulator, First | Last | MinBy | MaxBy | Collect))
     }

@@ -74,7 +74,7 @@ impl Udf {
     }
 
     /// Whether the function can tell where one batch ends and the next begins.
-    fn sees_batches(&self) -> bool {
+    pub fn sees_batches(&self) -> bool {
         !call_of(&self.expr).chain.iter().all(|udf| udf.eval_type.is_by_row())
     }
 }

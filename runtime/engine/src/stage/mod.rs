@@ -152,6 +152,6 @@ impl Projection {
     /// A column for each expression; one that is just an input's column is not copied.
     pub fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let mut machine = self.0.query.machine(0);
-        Ok(self.0.process(&Chunk::of(batch), &mut machine)?.0)
+        Ok(self.0.process(&Chunk::of(batch), None, &mut machine)?.0)
     }
 }

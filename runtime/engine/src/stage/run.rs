@@ -2,6 +2,7 @@
 //!
 //! A kernel stops before the first row that a UDF cannot answer. The rest of that partition then
 //! takes the same steps unfused, where CPython can patch rows. So rows keep their order and count once.
+//! Where their order does not matter, a few such rows are only set aside, and the kernel goes on.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,12 +15,15 @@ use foldhash::HashSet;
 
 use super::emit::Results;
 use super::{Sink, Source, Stage, Step};
+use crate::cache::CACHED_BATCH_BYTES;
 use crate::chunk::Chunk;
 use crate::gather::gather;
 use crate::kernel::{finish_arrays, take_buffers};
-use crate::python::scalar::ScalarStage;
+use crate::python::scalar::{ScalarStage, Udf};
 use crate::report::Entry;
-use crate::rows::lazily;
+use crate::rows::{BATCH_ROWS, lazily, rebatch};
+
+const MOST_BYTES_SET_ASIDE: usize = 8 << 20;
 
 pub(crate) struct Run {
     stage: Arc<Stage>,
@@ -27,6 +31,8 @@ pub(crate) struct Run {
     source: Source,
     /// The input rows that are finished.
     done: usize,
+    /// Those of them that still have to replay.
+    set_aside: Vec<Chunk>,
 }
 
 pub(super) struct Unfused {
@@ -37,23 +43,44 @@ pub(super) struct Unfused {
 
 impl Run {
     pub fn new(stage: &Arc<Stage>, partition: usize, source: Source) -> Run {
-        Run { stage: stage.clone(), partition, source, done: 0 }
+        Run { stage: stage.clone(), partition, source, done: 0, set_aside: Vec::new() }
     }
 
     /// Runs the next batch. An aggregate's results stay in the machine's groups.
     pub fn advance(&mut self, machine: &mut Machine) -> Result<Option<RecordBatch>> {
         self.stage.query.check_cancelled()?;
-        let Some(chunk) = self.source.chunks.next().transpose()? else { return Ok(None) };
-        let (batch, done) = self.stage.process(&chunk, machine)?;
+        let Some(chunk) = self.source.chunks.next().transpose()? else {
+            if self.set_aside.is_empty() {
+                return Ok(None);
+            }
+            self.go_on_unfused(None)?;
+            return self.advance(machine);
+        };
+        let has_room = self.set_aside.iter().map(Chunk::bytes).sum::<usize>() < MOST_BYTES_SET_ASIDE;
+        let may_skip = has_room && self.source.has_every_leaf() && self.stage.takes_rows_in_any_order();
+        let mut skipped = Vec::new();
+        let (batch, done) = self.stage.process(&chunk, may_skip.then_some(&mut skipped), machine)?;
         self.done += done;
+        if !skipped.is_empty() {
+            self.set_aside.push(chunk.pick(&skipped.into())?);
+        }
         if done < chunk.rows {
-            let stage = self.stage.clone();
-            let Unfused { before, udfs, after } = stage.unfused.get_or_init(|| stage.unfuse());
             let rest = std::mem::take(&mut self.source).resume(self.done, chunk.skip(done));
-            let patched = udfs.run(self.partition, before.batches(self.partition, rest))?;
-            *self = Run::new(after, self.partition, Source::of(Chunk::all_of(patched)));
+            self.go_on_unfused(Some(rest))?;
         }
         Ok(Some(batch))
+    }
+
+    fn go_on_unfused(&mut self, rest: Option<Source>) -> Result<()> {
+        let (stage, partition) = (self.stage.clone(), self.partition);
+        let Unfused { before, udfs, after } = stage.unfused.get_or_init(|| stage.unfuse());
+        let set_aside = Source::of(Box::new(std::mem::take(&mut self.set_aside).into_iter().map(Ok)));
+        // Each batch is a trip to a worker.
+        let set_aside = rebatch(before.batches(partition, set_aside), BATCH_ROWS, CACHED_BATCH_BYTES);
+        let patched =
+            udfs.run(partition, Box::new(set_aside.chain(before.batches(partition, rest.unwrap_or_default()))))?;
+        *self = Run::new(after, partition, Source::of(Chunk::all_of(patched)));
+        Ok(())
     }
 }
 
@@ -68,7 +95,13 @@ impl Stage {
     }
 
     /// The output for the chunk's first rows, and how many those are: all, unless one must replay.
-    pub(super) fn process(&self, chunk: &Chunk, machine: &mut Machine) -> Result<(RecordBatch, usize)> {
+    /// With `skipped`, a few rows that must replay are noted there and passed over.
+    pub(super) fn process(
+        &self,
+        chunk: &Chunk,
+        mut skipped: Option<&mut Vec<u32>>,
+        machine: &mut Machine,
+    ) -> Result<(RecordBatch, usize)> {
         if self.is_trivial() {
             return Ok((self.assemble(chunk, Vec::new(), None, chunk.rows)?, chunk.rows));
         }
@@ -77,7 +110,11 @@ impl Stage {
         let Some(Results { computed, input_rows, offload }) = &bound.kernel.made else {
             return Ok((RecordBatch::new_empty(self.schema.clone()), 0));
         };
-        let done = match self.run_kernel(&bound, offload, machine) {
+        let outcome = self.run_kernel(&bound, offload, machine).or_else(|halt| match &mut skipped {
+            Some(skipped) => bound.skip_replays(halt, skipped, machine),
+            None => Err(halt),
+        });
+        let done = match outcome {
             Ok(()) => chunk.rows,
             Err(Halt { row, stop: Stop::Replay }) => row,
             Err(halt) => return Err(self.query.halted(halt)),
@@ -86,7 +123,7 @@ impl Stage {
         let input_rows = input_rows.map(|output| UInt32Array::new(buffers[output.index()].clone().into(), None));
         let rows = input_rows.as_ref().map_or(done, UInt32Array::len);
         let batch = self.assemble(chunk, finish_arrays(computed, &buffers, rows)?, input_rows, rows)?;
-        self.record(done, start, machine);
+        self.record(done - skipped.map_or(0, |skipped| skipped.len()), start, machine);
         Ok((batch, done))
     }
 
@@ -122,6 +159,12 @@ impl Stage {
         let mut report = self.report.lock();
         report.rows += rows as u64;
         report.seconds += start.elapsed().as_secs_f64();
+    }
+
+    fn takes_rows_in_any_order(&self) -> bool {
+        let sees_batches = |step: &Step| matches!(step, Step::Udfs(udfs) if udfs.iter().any(Udf::sees_batches));
+        matches!(&self.sink, Sink::Aggregate(aggregation) if !aggregation.depends_on_order())
+            && !self.steps.iter().any(sees_batches)
     }
 
     fn unfuse(&self) -> Unfused {

@@ -28,6 +28,10 @@ impl Source {
         Source { chunks, whole: None }
     }
 
+    pub(super) fn has_every_leaf(&self) -> bool {
+        self.whole.is_none()
+    }
+
     /// The rows after the first `done`, of which `unfinished` are those already taken from `chunks`.
     pub(super) fn resume(self, mut done: usize, unfinished: Chunk) -> Source {
         let Some(whole) = self.whole else {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_types::{Field, Result, Spelling};
 use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
-use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::statistics::Statistics;
 
 use super::convert;
@@ -102,7 +102,7 @@ impl Piece for RowGroup {
             hides_nan: is_float && statistics.nan_count_opt() != Some(0),
             has_no_nulls: statistics.null_count_opt() == Some(0),
             has_only_nulls: statistics.null_count_opt() == Some(self.rows.end - self.rows.start),
-            distinct: statistics.distinct_count_opt(),
+            distinct: statistics.distinct_count_opt().or_else(|| few_texts(self.metadata().column(column))),
             ..Summary::default()
         };
         let (min, max) = (bound(statistics.min_bytes_opt()), bound(statistics.max_bytes_opt()));
@@ -118,4 +118,13 @@ impl Piece for RowGroup {
         let (source, calendar) = (Source::open(&self.file)?, self.calendar.clone());
         Ok(Box::new(RowGroupReader::new(source, &self.footer, self.metadata(), wanted, self.spelling, calendar)?))
     }
+}
+
+/// About how many values a column of texts has, if its dictionary is so small that it must hold them all.
+fn few_texts(column: &ColumnChunkMetaData) -> Option<u64> {
+    const MOST_BYTES: u64 = 16 << 10;
+    const BYTES_OF_A_TEXT: u64 = 10;
+    let start = column.dictionary_page_offset().filter(|_| column.column_type() == Physical::BYTE_ARRAY)?;
+    let bytes = u64::try_from(column.data_page_offset().checked_sub(start)?).ok()?;
+    (1..=MOST_BYTES).contains(&bytes).then(|| bytes.div_ceil(BYTES_OF_A_TEXT))
 }
