@@ -12,11 +12,14 @@ from pyspark.sql import Row
 ROWS = 300_000
 
 
-def test_a_frame_keeps_the_values_that_it_was_given(spark):
-    numbers = np.arange(ROWS, dtype="float64")
-    frame = spark.createDataFrame(pd.DataFrame({"x": numbers}, copy=False))
+@pytest.mark.parametrize("rows", [3, ROWS])
+@pytest.mark.parametrize("schema", [None, ["x"], "x double"])
+@pytest.mark.parametrize("wrap", [lambda numbers: pd.DataFrame({"x": numbers}, copy=False), lambda numbers: numbers])
+def test_a_frame_keeps_the_values_that_it_was_given(spark, rows, schema, wrap):
+    numbers = np.arange(rows, dtype="float64")
+    frame = spark.createDataFrame(wrap(numbers), schema)
     numbers[:] = 0
-    assert frame.toArrow()["x"].to_pylist() == list(range(ROWS))
+    assert frame.toArrow()[0].to_pylist() == list(range(rows))
 
 
 @pytest.mark.parametrize("memory", ["1g", "16m"])

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NoReturn
 
+import pyarrow as pa
 import pyspark.errors.utils
 import pyspark.sql
 from pyspark.sql.connect import proto
@@ -68,6 +69,19 @@ class SparkSession(ConnectSession):
         """Apply settings as a builder does, which may set those that are fixed afterwards."""
         if conf:
             self.conf._set_all({key: to_str(value) for key, value in conf.items()}, silent=True)  # type: ignore[misc]
+
+    def createDataFrame(self, data: Any, *args: Any, **options: Any) -> Any:
+        frame: Any = super().createDataFrame(data, *args, **options)
+        plan = frame._plan
+        while plan._child is not None:
+            plan = plan._child
+        # Small data stays in the plan, as columns that may be views of what the caller goes on to change.
+        if isinstance(plan, LocalRelation) and plan._table is not None and not isinstance(data, list):
+            copy = pa.BufferOutputStream()
+            with pa.ipc.new_stream(copy, plan._table.schema) as writer:
+                writer.write_table(plan._table)
+            plan._table = pa.ipc.open_stream(copy.getvalue()).read_all()
+        return frame
 
     def _cache_local_relation(self, local_relation: LocalRelation, *_: int) -> LogicalPlan:  # type: ignore[override]
         """Large data is copied once, and is freed with the last frame that reads it."""
