@@ -8,6 +8,7 @@ from pyspark.sql import Row
 from pyspark.sql import functions as F
 
 import firesteel
+from firesteel._verify.comparison import compare, fetch
 from firesteel._verify.rows import unmatched
 
 NAN = float("nan")
@@ -68,6 +69,17 @@ def test_verify_leaves_the_settings_as_they_were(spark):
     outcome = firesteel.verify(spark.range(5).select(F.sqrt("id")), repeat=2)
     assert outcome and outcome.rows == 5 and len(outcome.native_seconds) == len(outcome.other_seconds) == 2
     assert spark.conf.get("spark.native.enabled") == "true"
+
+
+def test_verify_tells_python_errors_apart(spark):
+    def plan_of(function):
+        return spark.range(1).select(F.udf(function, "long")("id"))._plan.to_proto(spark.client)
+
+    def agrees_with(function):
+        return compare(plan_of(lambda n: 1 // n), spark.client, lambda _: fetch(spark.client, plan_of(function)))
+
+    assert agrees_with(lambda n: 2 % n)
+    assert "KeyError" in agrees_with(lambda n: {}[n]).problem
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """One query on firesteel's native path and on another side."""
 
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import pyarrow as pa
-from pyspark.errors import PySparkException
+from pyspark.errors import PySparkException, PythonException
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import SparkConnectClient
 from pyspark.sql.connect.conf import RuntimeConf
@@ -17,6 +18,7 @@ from firesteel._verify.rows import RELATIVE_TOLERANCE, Values, unmatched
 
 NATIVE = "spark.native.enabled"
 SHOWN_ROWS = 10
+RAISED = re.compile(r"^Traceback .*\n(?:[ \t].*\n)+(?:\w+\.)*(\w+)", re.MULTILINE)
 
 Result = tuple[pa.Table, StructType | None]
 Side = Callable[[proto.Plan], Result]
@@ -59,12 +61,9 @@ def compare(plan: proto.Plan, client: SparkConnectClient, spark: Side | None = N
     verification = Verification("spark" if spark else "reference")
     sides = [partial(_on_path, client, True), spark or partial(_on_path, client, False)]
     native, other = (_outcome(side, plan) for side in sides)
-    if isinstance(native, PySparkException) or isinstance(other, PySparkException):
-        if _kind(native) != _kind(other):
-            verification.problem = f"native: {_describe(native)}; {verification.against}: {_describe(other)}"
-    elif _describe(native) != _describe(other):
+    if _kind(native) != _kind(other):
         verification.problem = f"native: {_describe(native)}; {verification.against}: {_describe(other)}"
-    else:
+    elif not isinstance(native, PySparkException) and not isinstance(other, PySparkException):
         verification.rows = native[0].num_rows
         verification.only_native, verification.only_other = unmatched(native[0], other[0])
         timed = list(zip(sides, (verification.native_seconds, verification.other_seconds), strict=True))
@@ -100,10 +99,19 @@ def _outcome(side: Side, plan: proto.Plan) -> Result | PySparkException:
 
 
 def _kind(outcome: Result | PySparkException) -> object:
-    return (type(outcome), outcome.getCondition()) if isinstance(outcome, PySparkException) else None
+    """Return what both sides must agree on, apart from the rows."""
+    if not isinstance(outcome, PySparkException):
+        return _describe(outcome)
+    return type(outcome), outcome.getCondition(), _python_error(outcome)
+
+
+def _python_error(error: PySparkException) -> str | None:
+    """Return the class that the last traceback ends in. Its message may name any of several failing rows."""
+    raised = RAISED.findall(str(error)) if isinstance(error, PythonException) else None
+    return raised[-1] if raised else None
 
 
 def _describe(outcome: Result | PySparkException) -> str:
     if isinstance(outcome, PySparkException):
-        return f"{type(outcome).__name__} {str(outcome).strip()!r:.300}"
+        return f"{_python_error(outcome) or type(outcome).__name__} {str(outcome).strip()!r:.300}"
     return outcome[1].simpleString() if outcome[1] is not None else "no columns"
