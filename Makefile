@@ -48,6 +48,7 @@ test-python: build
 conformance: build
 	$(CASES) tests/conformance
 	$(CASES) tests/conformance --conf spark.native.enabled=false
+	$(CASES) tests/conformance/udfs/scalar tests/conformance/udfs/batch --compiled 0.985
 	$(BIN)/python tests/conformance/doctests.py
 	tests/scripts/check
 

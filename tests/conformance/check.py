@@ -107,7 +107,7 @@ def difference(name: str, want: dict, got: dict) -> str | None:
     if "error" in want:
         if "error" not in got:
             return f"expected the error {want['error']}, got rows"
-        named = re.search(rf"\b{want['error']}\b", got["text"])
+        named = got["from_spark"] and re.search(rf"\b{want['error']}\b", got["text"])
         return None if named else f"expected the error {want['error']}, got {got['text'][:200]!r}"
     if "error" in got:
         return f"raised {got['text'][:300]!r}"
