@@ -4,6 +4,7 @@ from pathlib import Path
 
 from firesteel._bytecode.library import declared_models
 from firesteel._bytecode.models.batch import series_text, series_time
+from firesteel._bytecode.models.declare import ABSENT
 
 PAGE = Path(__file__).parents[1] / "docs" / "udfs.md"
 FIRST_GENERATED_LINE = "| Module | Names |"
@@ -31,7 +32,11 @@ def generated() -> str:
             if isinstance(model, type) and not issubclass(model, BaseException):
                 classes[path.removeprefix("builtins.")] = model
     members = {
-        path: [name for name in {*dir(model), *getattr(model, "__annotations__", ())} if not name.startswith("_")]
+        path: [
+            name
+            for name in {*dir(model), *getattr(model, "__annotations__", ())}
+            if not name.startswith("_") and getattr(model, name, None) is not ABSENT
+        ]
         for path, model in classes.items()
     }
     members = {path: names for path, names in members.items() if names}

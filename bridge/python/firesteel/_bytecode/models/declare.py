@@ -10,6 +10,8 @@ REAL_NAMES: dict[Any, list[str]] = {}
 
 # Stands for the functions of the compiler's `natives` module.
 native: Any = object()
+# Takes the place of an inherited attribute that would not be right for the subclass.
+ABSENT = property(lambda _: native.unsupported("this attribute"))
 
 
 def model(*names: str, real: type | None = None) -> Callable[[Model], Model]:

@@ -47,8 +47,9 @@ class Timedelta(Ordered):
         is_tie = abs(leftover - round(leftover)) == 0.5
         return native.make(cls, (total + (round(leftover + total % 2) - total % 2 if is_tie else round(leftover)),))
 
-    def _of(self, micros: int) -> Any:
-        return native.make(type(self), (micros,))
+    def _of(self, micros: int, other: Any = None) -> Any:
+        """A subclass decides the result's class, from either side."""
+        return native.make(type(other if other is not None and type(self) is Timedelta else self), (micros,))
 
     @property
     def days(self) -> int:
@@ -78,10 +79,10 @@ class Timedelta(Ordered):
         return self._of(abs(self._micros))
 
     def __add__(self, other: Any) -> Any:
-        return self._of(self._micros + other._micros) if isinstance(other, Timedelta) else NotImplemented
+        return self._of(self._micros + other._micros, other) if isinstance(other, Timedelta) else NotImplemented
 
     def __sub__(self, other: Any) -> Any:
-        return self._of(self._micros - other._micros) if isinstance(other, Timedelta) else NotImplemented
+        return self._of(self._micros - other._micros, other) if isinstance(other, Timedelta) else NotImplemented
 
     def __mul__(self, factor: Any) -> Any:
         return self._of(self._micros * factor) if isinstance(factor, int) else NotImplemented
@@ -99,7 +100,7 @@ class Timedelta(Ordered):
         return self._of(self._micros // other) if isinstance(other, int) else NotImplemented
 
     def __mod__(self, other: Any) -> Any:
-        return self._of(self._micros % other._micros) if isinstance(other, Timedelta) else NotImplemented
+        return self._of(self._micros % other._micros, other) if isinstance(other, Timedelta) else NotImplemented
 
     def __str__(self) -> str:
         clock = iso_clock(self._micros % DAY, "auto").removeprefix("0")

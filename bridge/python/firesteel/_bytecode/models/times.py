@@ -368,7 +368,13 @@ class DateTime(Date):
     def __sub__(self, other: Any) -> Any:
         if isinstance(other, Timedelta):
             return self._shifted(-other._micros)
-        return duration(self._apart(other) + 0) if isinstance(other, DateTime) else NotImplemented
+        if not isinstance(other, DateTime):
+            return NotImplemented
+        # A subclass decides the result's class, from either side.
+        return (other if type(self) is DateTime else self)._duration(self._apart(other) + 0)
+
+    def _duration(self, micros: int) -> Any:
+        return duration(micros)
 
 
 def _fixed_zone(seconds: Any) -> Any:

@@ -72,13 +72,13 @@ def _as_column(column: Any) -> Any:
 @model("pandas.isna")
 def is_na(obj: Any) -> Any:
     if isinstance(obj, Vector):
-        return obj._like(is_missing(obj._value), "bool")
+        return obj._like(is_missing(obj._value), "bool") if obj._rank else is_missing(obj._value)
     return native.replay() if isinstance(obj, (list, DataFrame, Elements)) else is_missing(obj)
 
 
 @model("pandas.notna")
 def not_na(obj: Any) -> Any:
-    return ~is_na(obj) if isinstance(obj, Vector) else not is_na(obj)
+    return ~is_na(obj) if isinstance(obj, Vector) and obj._rank else not is_na(obj)
 
 
 @model("pandas.to_numeric")

@@ -15,7 +15,7 @@ from ..objects import NoneType
 from ..times import Date, DateTime
 from . import dtypes, series_text, series_time
 from .dtypes import FLOATS, INT_BITS, WHOLE_LIMITS, converted, is_number
-from .vectors import TEXTS, Array, NotAvailable, ReadOnlyArray, Vector, is_missing, operated, parts_of, tested
+from .vectors import TEXTS, Array, NotATime, NotAvailable, ReadOnlyArray, Vector, is_missing, operated, parts_of, tested
 
 
 class Index:
@@ -71,6 +71,8 @@ def merged(value: Any, dtype: str, is_replaced: Any, other: Any) -> tuple[Any, s
             native.unsupported("this dtype in a Series of objects")
         return (NAN if new is None and own != "object" else new) if is_replaced else value, dtype
     is_gap = not isinstance(other, Vector) and is_missing(new)
+    if is_number(dtype) and isinstance(new, NotATime):
+        native.unsupported("NaT among numbers")
     if not is_number(dtype):
         if not (is_gap or own == dtype or (dtype in TEXTS and own in (*TEXTS, "object"))) or dtype == "category":
             native.unsupported("a Series of several dtypes")
@@ -122,6 +124,8 @@ class Series(Vector):
             value, own = (value, dtype) if dtype == "object" else inferred(value)
         elif index is None:
             value, own = native.unsupported("a Series whose length is not the batch's")
+        elif isinstance(data, NotATime) and dtype is None:
+            value, own = None, "datetime"
         elif data is None or isinstance(data, NotAvailable):
             value, own = _missing_as(dtype or ("float64" if data is None else "object"), data)
         else:
@@ -153,7 +157,11 @@ class Series(Vector):
         if dtype in WHOLE_LIMITS or dtype == "category":
             native.unsupported("the elements of a Series that may be ints or floats")
         if value is None and dtype != "object":
-            return NAN if dtype == "str" else native.make(NotAvailable, ())
+            return (
+                NAN
+                if dtype == "str"
+                else native.make(NotATime if dtype in ("datetime", "timedelta") else NotAvailable, ())
+            )
         if dtype in ("datetime", "timedelta"):
             return series_time.boxed(value)
         return value

@@ -5,12 +5,12 @@ import re
 from typing import Any
 
 from .. import durations, times
-from ..declare import model, native
+from ..declare import ABSENT, model, native
 from ..durations import DAY, HOUR, MINUTE, SECOND
 from ..numbers import NAN
 from ..time_text import MONTHS, WEEKDAYS
 from ..times import Date, DateTime
-from .vectors import Vector, is_missing
+from .vectors import NotATime, Vector, is_missing
 
 UNITS = {"D": DAY, "h": HOUR, "min": MINUTE, "s": SECOND, "ms": 1000, "us": 1}
 # Outside these years pandas may count in nanoseconds, and overflow.
@@ -23,11 +23,22 @@ def boxed(value: Any) -> Any:
     return native.make(Timedelta, (value._micros,))
 
 
+def _read_timestamp(text: str) -> Any:
+    """pandas reads many more layouts than ISO's, and nanoseconds."""
+    try:
+        return datetime.datetime.fromisoformat(text) if native.size(text) <= 26 else native.replay()
+    except ValueError:
+        return native.replay()
+
+
 @model("pandas.Timestamp")
 class Timestamp(DateTime):
+    min = max = combine = strptime = ABSENT
+    fromisoformat = fromordinal = fromtimestamp = utcfromtimestamp = ABSENT
+
     def __new__(cls, first: Any, /, *rest: Any) -> Any:
         if isinstance(first, (str, DateTime)) and not rest:
-            moment = datetime.datetime.fromisoformat(first) if isinstance(first, str) else first
+            moment = _read_timestamp(first) if isinstance(first, str) else first
         else:
             moment = datetime.datetime(first, *rest) if len(rest) > 1 else native.replay()
         return boxed(moment) if moment.tzinfo is None else native.unsupported("a Timestamp with a zone")
@@ -38,9 +49,8 @@ class Timestamp(DateTime):
     def astimezone(self, tz: Any = None) -> Any:
         return native.replay()
 
-    def __sub__(self, other: Any) -> Any:
-        difference = DateTime.__sub__(self, other)
-        return boxed(difference) if isinstance(difference, durations.Timedelta) else difference
+    def _duration(self, micros: int) -> Any:
+        return native.make(Timedelta, (micros,))
 
     @property
     def dayofweek(self) -> Any:
@@ -63,6 +73,15 @@ class Timedelta(durations.Timedelta):
 
     def __str__(self) -> Any:
         return native.unsupported("the text of a Timedelta")
+
+    def __add__(self, other: Any) -> Any:
+        if isinstance(other, DateTime):
+            return Timestamp(other) + self
+        return durations.Timedelta.__add__(self, other)
+
+    def __floordiv__(self, other: Any) -> Any:
+        """Division by a number rounds to the unit, which is not known."""
+        return self._micros // other._micros if isinstance(other, durations.Timedelta) else NotImplemented
 
     def __truediv__(self, other: Any) -> Any:
         return self._micros / other._micros if isinstance(other, durations.Timedelta) else NotImplemented
@@ -118,7 +137,7 @@ class MomentMethods:
     @property
     def date(self) -> Any:
         value = self._series._value
-        return self._series._like(NAN if value is None else value.date(), "object")
+        return self._series._like(native.make(NotATime, ()) if value is None else value.date(), "object")
 
     def day_name(self) -> Any:
         return self._each(lambda at: WEEKDAYS[at.weekday()], "str")

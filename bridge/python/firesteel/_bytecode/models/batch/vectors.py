@@ -20,15 +20,21 @@ TEXTS = ("str", "string")
 NULLABLE = ("string", "boolean", "Int64")
 
 
-@model("NA", "NaT")
+@model("NA")
 class NotAvailable:
-    """`pd.NA` and `pd.NaT`, which compiled code only stores and tests for."""
+    """`pd.NA`, which compiled code only stores and tests for."""
 
     def __bool__(self) -> Any:
         return native.replay()
 
     def __eq__(self, other: Any) -> Any:
         return native.replay()
+
+
+@model("NaT")
+class NotATime(NotAvailable):
+    # The real one is a datetime.
+    _reported_class = None
 
 
 def is_missing(value: Any) -> Any:
