@@ -336,3 +336,183 @@ def test_a_missing_string_stays_na_through_a_split(spark):
         run(
             spark, lambda s: s.astype("string").str.split().str.len().astype(bool), ["a", None], "boolean", F.pandas_udf
         )
+
+
+def outcome_of(function, value):
+    try:
+        return repr(function(value))
+    except Exception as error:
+        return type(error).__name__
+
+
+def running_sums(text):
+    total, sums = 0, []
+
+    def totals():
+        while True:
+            yield total
+
+    for character, before in zip(text, totals()):  # noqa: B905
+        total += ord(character)
+        sums.append(before)
+    return sums
+
+
+def values_changed_while_zipped(text):
+    sizes, seen = {word: len(word) for word in text.split()}, []
+    for _, size in zip(text, sizes.values()):  # noqa: B905
+        seen.append(size)
+        for word in sizes:
+            sizes[word] += 1
+    return seen
+
+
+def reversed_before_a_change(text):
+    words = text.split()
+    backwards = reversed(words)
+    words.append("late")
+    return list(backwards)
+
+
+def toggled(text):
+    places = {}
+    for at, character in enumerate(text):
+        if places.pop(character, None) is None:
+            places[character] = at
+    return places
+
+
+def sorted_by_its_own_counts(text):
+    characters = list(text)
+    characters.sort(key=characters.count)
+    return characters
+
+
+def first_digit(text):
+    try:
+        return next(character for character in text if character.isdigit())
+    except StopIteration:
+        return None
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(running_sums, values_changed_while_zipped, reversed_before_a_change, toggled, sorted_by_its_own_counts),
+        first_digit,
+        lambda s: list(zip("a", (int(c) for c in "1" + s))),  # noqa: B905
+        lambda s: list(zip(reversed(s), itertools.cycle([1, 2]), map(ord, s), itertools.count(1))),  # noqa: B905
+        lambda s: list(itertools.zip_longest(map(len, s.split()), reversed(s))),
+        lambda s: 1 in map(int, ["1", s]),
+        lambda s: collections.Counter(s) == collections.Counter(s[::-1]),
+        lambda s: collections.Counter({s: 0}) == collections.Counter(),
+        lambda s: list(collections.defaultdict.fromkeys(s, 1).items()),
+        lambda s: pd.NA is pd.NaT,
+    ],
+)
+def test_laziness_and_changes_compile(spark, function):
+    got, udf = run(spark, lambda text: outcome_of(function, text), TEXTS)
+    assert got == [outcome_of(function, text) for text in TEXTS]
+    assert (udf.compiled, udf.rows_replayed) == (True, 0), udf.reason
+
+
+def keys_renamed_in_their_loop(text):
+    sizes = {word: len(word) for word in text.split()}
+    for word in sizes:
+        sizes[word.lower()] = sizes.pop(word)
+    return sizes
+
+
+def key_added_before_the_loop(text):
+    sizes = {word: len(word) for word in text.split()}
+    words = (word for word in sizes)
+    sizes["late"] = 0
+    return list(words)
+
+
+def member_added_in_its_loop(text):
+    members = set(text[:1]) | set()
+    for member in members:
+        members.add(member.upper())
+    return len(members)
+
+
+def generator_left_early(text):
+    closed = []
+
+    def characters():
+        try:
+            for character in text:  # noqa: UP028
+                yield character
+        finally:
+            closed.append(True)
+
+    for _ in characters():
+        break
+    return closed
+
+
+DATES = ["2024-02-29", "01/02/2020", "Jan 5 2021", "", "junk", "2020-01-01 00:00:00.123456789"]
+NOON = datetime.datetime(2024, 1, 1, 12)
+
+
+@pytest.mark.parametrize(
+    ("function", "values"),
+    [
+        (keys_renamed_in_their_loop, TEXTS),
+        (key_added_before_the_loop, TEXTS),
+        (member_added_in_its_loop, TEXTS),
+        (generator_left_early, TEXTS),
+        (lambda s: list(map(lambda word: next(c for c in word if c.isdigit()), s.split())), TEXTS),  # noqa: C417
+        (lambda s: "".join(next(c for c in word if c.isdigit()) for word in s.split()), TEXTS),
+        (lambda s: re.sub("a", None, s), TEXTS),
+        (lambda s: str(pd.to_datetime(s, errors="coerce")), DATES),
+        (lambda s: str(pd.Timestamp.min), DATES),
+        (lambda s: isinstance(pd.NaT, datetime.datetime), DATES),
+        (lambda n: str(NOON - pd.Timestamp(2020, 1, 1 + n % 5)), INTS),
+        (lambda n: str(datetime.timedelta(1) + pd.Timedelta(hours=n)), INTS),
+        (lambda n: (pd.Timedelta(n, "s") // 3).total_seconds(), INTS),
+        (lambda n: pd.isna(np.float64(n)) is False, INTS),
+    ],
+)
+def test_what_a_model_cannot_answer_is_left_to_cpython(spark, function, values):
+    got, _ = run(spark, lambda value: outcome_of(function, value), values)
+    assert got == [outcome_of(function, value) for value in values]
+
+
+def emptied(n):
+    squares = {k: k * k for k in range(n)}
+    return sum(squares.pop(k) for k in range(n))
+
+
+def test_many_removals_from_a_large_dict_are_replayed(spark):
+    spark.conf.set("spark.firesteel.memory", "64m")
+    got, udf = run(spark, emptied, [100, 50_000], "long")
+    assert got == [emptied(100), emptied(50_000)]
+    assert (udf.compiled, udf.rows_replayed) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [lambda s, at: ord(s[at]), lambda s, _: len(s), lambda s, at: len(s[at : at + 2]), lambda s, at: s.find("b", at)],
+)
+def test_a_loop_over_the_indexes_of_a_long_text_is_replayed(spark, step):
+    def total(text):
+        return sum(step(text, at) for at in range(len(text)))
+
+    texts = ["éb" * 100, "éb" * 50_000]
+    got, udf = run(spark, total, texts, "long")
+    assert got == list(map(total, texts))
+    assert (udf.compiled, udf.rows_replayed) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    "source", [lambda times: times, lambda times: times.dt.date, lambda times: times.dt.day_name().astype("string")]
+)
+def test_each_dtype_has_its_own_missing_value(spark, source):
+    def kinds(times):
+        return source(times).apply(lambda value: "NaT" if value is pd.NaT else "NA" if value is pd.NA else "other")
+
+    got, udf = run(spark, kinds, [NOON, None], "string", F.pandas_udf)
+    assert got == kinds(pd.Series([NOON, None])).tolist()
+    assert (udf.compiled, udf.rows_replayed) == (True, 0)

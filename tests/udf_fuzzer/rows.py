@@ -120,6 +120,7 @@ GRAMMAR = Grammar({
         any(v > <int> for v in <ints>) ; all(<strs>) ; isinstance(<any>, (int, str)) ; type(<any>) is float
         math.isnan(<float>) ; math.isclose(<float>, <float>) ; <float>.is_integer() ; <date> < <date>
         <moment> >= <moment> ; <gap> > <gap> ; <decimal> < <decimal> ; <decimal> == <int> ; <set> <= <set>
+        <int> in map(int, <strs>) ; collections.Counter(<dict>) == collections.Counter(<strs>)
         <set>.isdisjoint(<ints>) ; bool(re.search(<pattern>, <str>))
     """),
     "pattern": (r"""
@@ -165,6 +166,10 @@ GRAMMAR = Grammar({
         [u * v for u, v in zip(<ints>, <ints>)] ; [u - v for u, v in enumerate(<ints>, <small>)]
         list(map(abs, <ints>)) ; list(filter(None, <ints>)) ; list(evens(<ints>)) ; list(<dict>.values())
         [u + v for u in <ints> for v in <ints>] ; <ints> or <ints> ; list(itertools.accumulate(<ints>))
+        [u * v for u, v in zip(reversed(<ints>), itertools.cycle([1, 2]))]
+        [u + v for u, v in zip(<ints>, evens(<ints>))]
+        [u - v for u, v in zip(map(len, <strs>), <dict>.values())]
+        [u or v for u, v in itertools.zip_longest(<ints>, <ints>)]
         list(itertools.chain(<ints>, <ints>)) ; list(itertools.islice(<ints>, <small>, 4))
         list(re.search(<pattern>, <str>).span()) ; list(<bytes>) ; [sum(p) for p in itertools.combinations(<ints>, 2)]
     """),

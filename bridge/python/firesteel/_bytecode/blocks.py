@@ -28,6 +28,8 @@ def describe_code(code: CodeType, resolver: Resolver) -> dict[str, Any]:
     entry = _cut(code, resolver)
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         entry = _unsupported(code, "async")
+    elif any("Yield" in map(_name, block.instructions) and _catches_all(block) for block in _in_order(entry)):
+        entry = _unsupported(code, "a yield under finally or a bare except")
     blocks = _in_order(entry)
     nesting = _nest(blocks)
     if nesting is None:
@@ -103,11 +105,25 @@ def _cut(code: CodeType, resolver: Resolver) -> Block:
     return blocks[0]
 
 
+def _name(entry: tuple[int, Instruction]) -> str:
+    return entry[1] if isinstance(entry[1], str) else str(next(iter(entry[1])))
+
+
+def _catches_all(block: Block) -> bool:
+    """Whether a handler would run if a generator were closed here, which compiled code never does."""
+    while block.handler:
+        block = block.handler[0]
+        names = list(map(_name, block.instructions))
+        tests_class = block.end == "Branch" and names[-3:] == ["Copy", "Swap", "Apply"]
+        if names[:1] == ["Take"] and not tests_class:
+            return True
+    return False
+
+
 def _only_cleans_up(handler: Block) -> bool:
     """Whether an exception leaves the function through `handler` with nothing done that a caller can see."""
-    for _, instruction in handler.instructions:
-        name = instruction if isinstance(instruction, str) else next(iter(instruction))
-        if name not in ("Pop", "Swap", "Copy", "Store") and instruction != UNBOUND:
+    for entry in handler.instructions:
+        if _name(entry) not in ("Pop", "Swap", "Copy", "Store") and entry[1] != UNBOUND:
             return False
     return handler.end == "Raise" and (handler.handler is None or _only_cleans_up(handler.handler[0]))
 

@@ -168,7 +168,10 @@ class _Translator:
             case "LOAD_COMMON_CONSTANT":
                 return [self._constant((AssertionError, NotImplementedError, tuple, all, any)[arg])]
             case "LOAD_GLOBAL":
-                return [UNBOUND] * (arg & 1) + [{"Constant": resolver.global_name(value)}]
+                found = resolver.global_name(value)
+                if "StopIteration" in self.code.co_names and found == {"Entity": resolver.model("builtins.next")}:
+                    found = {"Entity": resolver.model("next_in_try")}
+                return [UNBOUND] * (arg & 1) + [{"Constant": found}]
             case "PUSH_NULL":
                 return [UNBOUND]
             case "RETURN_GENERATOR":

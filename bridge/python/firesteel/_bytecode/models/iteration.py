@@ -4,10 +4,15 @@ import sys
 from typing import Any
 
 from .declare import Missing, model, native
+from .mappings import Values
 from .numbers import as_index, is_finite
-from .objects import Iterator
+from .objects import Iterator, Mapped
+from .sequences import Countdown
 from .sets import AnySet, in_any_order
+from .strings import Backwards
+from .syntax import iterable as checked
 
+ENDLESS = range(2**62)
 COMPENSATES_FLOATS = sys.version_info >= (3, 12)
 COMPENSATES_INTS = sys.version_info >= (3, 14)
 
@@ -26,23 +31,18 @@ class Elements:
         return native.unsupported("the truth of a list over a batch")
 
 
-class Endless:
-    """An iterator that must not be read ahead."""
-
-    _iterator: Any
-    _reported_class = None
-
-    def __iter__(self) -> Any:
-        return self._iterator
-
-
 @model("builtins.iter")
 def iterator(items: Any, /) -> Any:
-    return items if isinstance(items, Iterator) else (item for item in items)
+    return items if isinstance(items, Iterator) else mapped(lambda item: item, items)
 
 
-@model("builtins.next")
-def next_item(items: Any, default: Any = Missing, /) -> Any:
+class Exhausted:
+    """Stands for the item after the last."""
+
+
+@model("next_in_try")
+def next_or_stop(items: Any, default: Any = Missing, /) -> Any:
+    """`next`, in a function that catches StopIteration."""
     if not isinstance(items, Iterator):
         native.unsupported("next of this type")
     for item in items:
@@ -52,6 +52,13 @@ def next_item(items: Any, default: Any = Missing, /) -> Any:
     return default
 
 
+@model("builtins.next")
+def next_item(items: Any, default: Any = Missing, /) -> Any:
+    item = next_or_stop(items, Exhausted if default is Missing else default)
+    # On its way out, StopIteration would quietly end a `map`, or turn into a RuntimeError in a generator.
+    return native.replay() if item is Exhausted else item
+
+
 @model("builtins.reversed")
 def backwards(items: Any, /) -> Any:
     return native.special("__reversed__", (items,))
@@ -59,9 +66,7 @@ def backwards(items: Any, /) -> Any:
 
 @model("builtins.enumerate")
 def numbered(iterable: Any, start: Any = 0) -> Any:
-    if iterable is None:
-        raise TypeError
-    return _numbered(iterable, as_index(start))
+    return _numbered(checked(iterable), as_index(start))
 
 
 def _numbered(items: Any, number: int) -> Any:
@@ -75,7 +80,11 @@ def _numbered(items: Any, number: int) -> Any:
 
 @model("builtins.map")
 def mapped(function: Any, items: Any, /, *more: Any) -> Any:
-    return (function(*row) for row in zip(items, *more)) if more else (function(item) for item in items)
+    if more:
+        return (function(*row) for row in zip(items, *more))
+    if isinstance(items, (list, tuple, range, str, bytes, Mapped)):
+        return Mapped(function, items)
+    return (function(item) for item in items)
 
 
 @model("builtins.filter")
@@ -83,33 +92,69 @@ def filtered(test: Any, items: Any, /) -> Any:
     return (item for item in items if (item if test is None else test(item)))
 
 
-def _read_ahead(items: Any) -> Any:
-    if isinstance(items, (list, tuple, range)):
+class Computed:
+    """A sequence whose items are made as they are read."""
+
+    _function: Any
+    _sequence: Any
+
+    def __len__(self) -> int:
+        return len(self._sequence)
+
+    def __getitem__(self, at: int) -> Any:
+        return self._function(self._sequence[at])
+
+
+def _by_position(items: Any) -> Any:
+    """Return a sequence that gives what iterating would, and no sooner, or else an iterator."""
+    if isinstance(items, (list, tuple, range, Countdown)):
         return items
-    if isinstance(items, Endless):
-        native.unsupported("zip of an endless iterator that is not the first")
-    if items is None:
-        raise TypeError
-    try:
-        return list(items)
-    except Exception:
-        # CPython might have stopped before it came to this.
-        return native.replay()
+    if isinstance(items, Mapped):
+        return native.make(Computed, (items._function, _by_position(items._taken())))
+    if isinstance(items, (dict, Values)):
+        view = items.keys() if isinstance(items, dict) else items
+        return native.make(Computed, (view._at, view._dict._positions()))
+    return list(items) if isinstance(items, (str, bytes, Backwards)) else iterator(items)
 
 
 @model("builtins.zip")
 def zipped(first: Any, /, *others: Any, strict: bool = False) -> Any:
+    """A loop can follow only one iterator, so the other arguments are read by position."""
     if native.has_method(first, "__element__"):
         return native.make(Elements, (tuple([column.__element__() for column in (first, *others)]),))
-    if first is None:
-        raise TypeError
-    return _zipped(first, tuple([_read_ahead(other) for other in others]), strict)
+    others = tuple([_by_position(other) for other in others])
+    for at in native.positions(others):
+        if isinstance(others[at], Iterator):
+            before, after = (_by_position(first), *others[:at]), others[at + 1 :]
+            if strict or any(isinstance(other, Iterator) for other in (*before, *after)):
+                native.unsupported("zip of these iterators")
+            return _zipped(_rows_up_to(before, others[at]), after, False)
+    return _zipped(((item,) for item in first), others, strict)
 
 
-def _zipped(first: Any, others: tuple[Any, ...], strict: bool) -> Any:
+def _row(sequences: tuple[Any, ...], at: int) -> Any:
+    row: list[Any] = []
+    for sequence in sequences:
+        if at >= len(sequence):
+            return None
+        row = native.appended(row, sequence[at])
+    return native.make(tuple, row)
+
+
+def _rows_up_to(before: tuple[Any, ...], items: Any) -> Any:
+    """Zip, taking nothing more from `items` once a sequence before it has ended."""
+    if (row := _row(before, 0)) is None:
+        return
+    for at, item in enumerate(items, 1):
+        yield *row, item
+        if (row := _row(before, at)) is None:
+            return
+
+
+def _zipped(starts: Any, others: tuple[Any, ...], strict: bool) -> Any:
     at = 0
-    for item in first:
-        row = [item]
+    for start in starts:
+        row = [*start]
         for other in others:
             if at >= len(other):
                 return native.replay() if strict else None
@@ -271,7 +316,28 @@ class Chain:
 
 @model("itertools.count")
 def count(start: int = 0, step: int = 1) -> Any:
-    return native.make(Endless, ((start + at * as_index(step) for at in range(2**62)),))
+    if type(start) is not int or type(step) is not int:
+        native.unsupported("a count of this type")
+    return Mapped(lambda at: start + at * step, ENDLESS)
+
+
+@model("itertools.repeat")
+def repeated(object: Any, times: Any = Missing) -> Any:
+    return Mapped(lambda _: object, ENDLESS if times is Missing else range(times))
+
+
+@model("itertools.cycle")
+def cycled(items: Any, /) -> Any:
+    if not isinstance(items, (list, tuple, range, str)):
+        native.unsupported("a cycle of this type")
+    saved = list(items)
+
+    def item(at: int) -> Any:
+        # CPython copies each item only as the first round comes to it.
+        is_changed = isinstance(items, list) and native.is_growing(items) and at <= len(saved) and items != saved
+        return native.replay() if is_changed else saved[at % len(saved)]
+
+    return Mapped(item, ENDLESS) if saved else native.replay()
 
 
 @model("itertools.islice")
@@ -346,6 +412,15 @@ def _choices(pools: tuple[Any, ...], chosen: tuple[int, ...], is_allowed: Any) -
 
 @model("itertools.zip_longest")
 def zipped_longest(*iterables: Any, fillvalue: Any = None) -> Any:
-    columns = tuple([_read_ahead(items) for items in iterables])
-    length = max([len(column) for column in columns])
-    return (tuple([column[at] if at < len(column) else fillvalue for column in columns]) for at in range(length))
+    columns = tuple([_by_position(items) for items in iterables])
+    if any(isinstance(column, Iterator) for column in columns):
+        native.unsupported("zip_longest of this iterator")
+    return _zipped_longest(columns, tuple([len(column) for column in columns]), fillvalue)
+
+
+def _zipped_longest(columns: tuple[Any, ...], lengths: tuple[int, ...], fill: Any) -> Any:
+    for at in range(max(lengths) + 1):
+        if tuple([len(column) for column in columns]) != lengths:
+            native.replay()
+        if at < max(lengths):
+            yield tuple([column[at] if at < len(column) else fill for column in columns])

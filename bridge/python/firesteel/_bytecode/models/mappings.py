@@ -6,6 +6,9 @@ from typing import Any
 from .declare import Missing, model, native
 from .sequences import confirmed, position, same
 
+# Each removal moves the later entries, and makes the index of the hashes anew.
+MAX_SHRINKING_SIZE = 1000
+
 
 def find(keys: Any, hashes: Any, key: Any, key_hash: int) -> Any:
     """Return the position of `key`, or -1."""
@@ -20,21 +23,43 @@ def find(keys: Any, hashes: Any, key: Any, key_hash: int) -> Any:
 
 def forget_hash(hashes: Any, at: int) -> None:
     """Follow the removal of a key. If the hashes were never needed, there are none to remove."""
+    if native.in_loop() and native.length(hashes) > MAX_SHRINKING_SIZE:
+        native.replay()
     if at < native.length(hashes):
         hashes.pop(at)
 
 
-def steady_positions(keys: Any) -> Any:
-    """Yield each position, and replay the row if the keys change meanwhile."""
-    length = native.length(keys)
-    for at in native.positions(keys):
-        yield at
-        if native.length(keys) != length:
+def _entries(source: Any) -> Any:
+    return source.items() if isinstance(source, dict) else source
+
+
+class Positions:
+    """The positions of a dict's entries. The row is replayed if they are read after a key has come or gone."""
+
+    _dict: Any
+    _length: int
+    _ever_added: int
+
+    def __len__(self) -> int:
+        keys, values = self._dict._keys, self._dict._values
+        if (native.length(keys) != self._length) | (native.length(values) != self._ever_added):
             native.replay()
+        return self._length
+
+    def __getitem__(self, at: int) -> int:
+        return at
+
+    def __iter__(self) -> Any:
+        self.__len__()
+        for at in native.positions(self._dict._keys):
+            yield at
+            self.__len__()
 
 
 @model("builtins.dict", real=dict)
 class Dict:
+    """A removal leaves an unused place at the end of `_values`, whose length so counts the keys ever added."""
+
     _keys: Any
     _values: Any
     _hashes: Any
@@ -48,7 +73,7 @@ class Dict:
 
     def _filled(self: Any, *sources: Any) -> Any:
         for source in sources:
-            for key, value in source.items() if isinstance(source, dict) else source:
+            for key, value in _entries(source):
                 self = self._with(key, value)
         return self
 
@@ -64,7 +89,7 @@ class Dict:
         return find(self._keys, self._hashes, key, native.hash_of(key))
 
     def _positions(self) -> Any:
-        return steady_positions(self._keys)
+        return native.make(Positions, (self, native.length(self._keys), native.length(self._values)))
 
     def __len__(self) -> Any:
         return native.length(self._keys)
@@ -85,12 +110,12 @@ class Dict:
     def __setitem__(self, key: Any, value: Any) -> None:
         key_hash = native.hash_of(key)
         at = find(self._keys, self._hashes, key, key_hash)
-        if at >= 0:
-            native.set_item(self._values, at, value)
-        else:
+        if at < 0:
+            at = native.length(self._keys)
             native.append(self._keys, key)
             native.append(self._values, value)
             native.append(self._hashes, key_hash)
+        native.set_item(self._values, at, value)
 
     def __delitem__(self, key: Any) -> None:
         self.pop(key)
@@ -98,7 +123,7 @@ class Dict:
     def __eq__(self: Any, other: Any) -> Any:
         if not isinstance(other, dict):
             return NotImplemented
-        if type(self) is not dict or type(other) is not dict or native.is_json(self._keys):
+        if (type(self) is OrderedDict and type(other) is OrderedDict) or native.is_json(self._keys):
             return len(self) == len(other) and (not self or native.replay())
         return len(self) == len(other) and all(key in other and same(value, other[key]) for key, value in self.items())
 
@@ -112,7 +137,7 @@ class Dict:
 
     @classmethod
     def fromkeys(cls: Any, keys: Any, value: Any = None, /) -> Any:
-        return cls((key, value) for key in keys)
+        return cls()._filled((key, value) for key in keys)
 
     def get(self, key: Any, default: Any = None, /) -> Any:
         at = self._find(key)
@@ -133,15 +158,17 @@ class Dict:
             return default
         self._keys.pop(at)
         forget_hash(self._hashes, at)
-        return self._values.pop(at)
+        value, length = native.item(self._values, at), native.length(self._values)
+        native.shift(self._values, at, at + 1, native.length(self._keys) - at, length)
+        return value
 
     def update(self, source: Any = (), /, **named: Any) -> None:
         for pairs in (source, named):
-            for key, value in pairs.items() if isinstance(pairs, dict) else pairs:
+            for key, value in _entries(pairs):
                 self[key] = value
 
     def clear(self) -> None:
-        for part in (self._keys, self._values, self._hashes):
+        for part in (self._keys, self._hashes):
             native.shift(part, 0, 0, 0, 0)
 
     def copy(self: Any) -> Any:
@@ -165,25 +192,26 @@ class Values:
         return len(self._dict)
 
     def __iter__(self) -> Any:
-        return (native.item(self._dict._values, at) for at in self._dict._positions())
+        return (self._at(at) for at in self._dict._positions())
+
+    def _at(self, at: int) -> Any:
+        return native.item(self._dict._values, at)
 
     def __contains__(self, wanted: Any) -> bool:
         return any(same(item, wanted) for item in self)
 
 
 class Keys(Values):
-    def __iter__(self) -> Any:
-        return self._dict.__iter__()
+    def _at(self, at: int) -> Any:
+        return native.item(self._dict._keys, at)
 
     def __contains__(self, key: Any) -> bool:
         return key in self._dict
 
 
 class Items(Values):
-    def __iter__(self) -> Any:
-        keys, values = self._dict._keys, self._dict._values
-        for at in self._dict._positions():
-            yield native.item(keys, at), native.item(values, at)
+    def _at(self, at: int) -> Any:
+        return native.item(self._dict._keys, at), native.item(self._dict._values, at)
 
 
 @model("ReorderedDict", real=dict)
@@ -195,7 +223,7 @@ class ReorderedDict(Dict):
     def _positions(self) -> Any:
         if len(self) > 1:
             native.unsupported("the order of a map in a UDF without Arrow")
-        return steady_positions(self._keys)
+        return Dict._positions(self)
 
 
 @model("collections.OrderedDict", real=collections.OrderedDict)
@@ -211,6 +239,8 @@ class DefaultDict(Dict):
     default_factory: Any
 
     def __new__(cls, factory: Any = None, source: Any = (), /) -> Any:
+        if isinstance(factory, (int, float, str, list, tuple, dict)):
+            raise TypeError
         return Dict._filled(Dict._empty(cls, factory), source)
 
     def _missing(self, key: Any) -> Any:
@@ -233,6 +263,11 @@ class Counter(Dict):
     def __delitem__(self, key: Any) -> None:
         self.pop(key, None)
 
+    def __eq__(self: Any, other: Any) -> Any:
+        if type(other) is not Counter:
+            return Dict.__eq__(self, other)
+        return all(self[key] == other[key] for counter in (self, other) for key in counter)
+
     @classmethod
     def fromkeys(cls: Any, keys: Any, value: Any = None, /) -> Any:
         raise NotImplementedError
@@ -240,7 +275,7 @@ class Counter(Dict):
     def update(self, source: Any = None, /) -> None:  # type: ignore[override]
         if isinstance(source, dict):
             for key, count in source.items():
-                self[key] = count + self[key] if isinstance(count, int) else native.replay()
+                self[key] = count + self[key] if type(count) is int else native.replay()
         elif source is not None:
             for key in source:
                 self[key] += 1

@@ -27,7 +27,28 @@ class Iterator:
     _reported_class = None
 
     def __contains__(self: Any, wanted: Any) -> bool:
-        return wanted in list(self)
+        return any(wanted in (item,) for item in self)
+
+
+class Mapped(Iterator):
+    """An iterator of `_function(item)` for the items of a sequence, which `zip` can therefore read by position."""
+
+    _function: Any
+    _sequence: Any
+    _unused: Any
+
+    def __new__(cls, function: Any, sequence: Any) -> Any:
+        return native.make(cls, (function, sequence, (None for _ in ())))
+
+    def _taken(self) -> Any:
+        # The compiler notices the second use of a generator.
+        for _ in self._unused:
+            pass
+        return self._sequence
+
+    def __iter__(self) -> Any:
+        for item in self._taken():
+            yield self._function(item)
 
 
 @model("builtins.bytearray", "builtins.complex")

@@ -73,6 +73,8 @@ class Pattern:
 
     def sub(self, repl: Any, string: Any, count: Any = 0) -> Any:
         string = _subject(string)
+        if repl is None or isinstance(repl, (int, float, bytes, list, tuple, dict)):
+            native.replay()
         if not isinstance(repl, str):
             return "".join(self._pieces(string, count, lambda groups: (_inserted(repl, self, string, groups),)))
         if native.is_constant(repl):

@@ -4,7 +4,7 @@ from typing import Any
 
 from .declare import Missing, model, native
 from .numbers import as_index, larger, smaller
-from .objects import Ordered, equal
+from .objects import Mapped, Ordered, equal
 
 ROW_NAMES = type("Row", (tuple,), dict.fromkeys(["asDict", "__fields__", "__dict__", "__call__"]))
 
@@ -78,6 +78,21 @@ class Slice:
         return start, clamped(self.stop, native.select(step < 0, low, high)), step
 
 
+class Countdown:
+    """The positions below a length, from the last."""
+
+    _length: int
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, at: int) -> int:
+        return self._length - 1 - at
+
+    def __iter__(self) -> Any:
+        return native.counting(self._length - 1, -1, -1, False)
+
+
 class Sequence(Ordered):
     """What lists and tuples share. `_like` makes one of the same kind from a new list."""
 
@@ -95,10 +110,12 @@ class Sequence(Ordered):
 
     def __reversed__(self) -> Any:
         items = self._items
-        for at in native.counting(native.length(items) - 1, -1, -1, False):
-            if native.is_growing(items) and at >= native.length(items):
-                return
-            yield native.item(items, at)
+
+        def item(at: int) -> Any:
+            is_gone = native.is_growing(items) and at >= native.length(items)
+            return native.replay() if is_gone else native.item(items, at)
+
+        return Mapped(item, native.make(Countdown, (native.length(items),)))
 
     def __getitem__(self: Any, index: Any) -> Any:
         items = self._items
@@ -214,12 +231,19 @@ class List(Sequence):
     def reverse(self: Any) -> None:
         self._become(self[::-1])
 
-    def sort(self: Any, *, key: Any = None, reverse: Any = False) -> None:
-        self._become(sorted(self, key=key, reverse=reverse))
+    def sort(self: Any, *, key: Any = None, reverse: Any = False) -> Any:
+        if key is None:
+            return self._become(sorted(self, reverse=reverse))
+        # To `key`, the list is empty.
+        items = self.copy()
+        self.clear()
+        try:
+            items = sorted(items, key=key, reverse=reverse)
+        except Exception:
+            native.replay()
+        return native.replay() if self else self.extend(items)
 
     def _become(self: Any, items: list[Any]) -> None:
-        if len(items) != len(self):
-            native.replay()
         for at in native.positions(items):
             native.set_item(self, at, native.item(items, at))
 

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from .declare import model, native
-from .mappings import find, forget_hash, steady_positions
+from .mappings import find, forget_hash
 
 # From 3.12 on it no longer depends on an address.
 NONE_HASH = hash(None) if sys.version_info >= (3, 12) else None
@@ -75,9 +75,19 @@ class AnySet:
         if isinstance(self._order, str):
             return iter(items)
         if self._order is None or native.is_wanted(self._order):
-            return iter(items) if len(items) < 2 else native.unsupported("the order of this set")
-        order = native.set_order([hash(item) for item in items])
-        return (native.item(items, native.item(order, at)) for at in steady_positions(items))
+            return self._in_order(range(len(items))) if len(items) < 2 else native.unsupported("the order of this set")
+        return self._in_order(native.set_order([hash(item) for item in items]))
+
+    def _in_order(self, order: Any) -> Any:
+        """Yield the members at these positions, and replay the row if they change meanwhile."""
+        items = self._items
+        if native.length(items) != len(order):
+            native.replay()
+        for at in order:
+            item = native.item(items, at)
+            yield item
+            if native.length(items) != len(order) or (len(order) == 1 and native.item(items, at) != item):
+                native.replay()
 
     def __eq__(self, other: Any) -> Any:
         if not isinstance(other, AnySet):

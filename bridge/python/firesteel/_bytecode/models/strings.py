@@ -5,12 +5,15 @@ from typing import Any
 from . import unicode
 from .declare import model, native
 from .formatting import brace_format, percent_format
-from .numbers import as_index, larger
+from .numbers import as_index, larger, smaller
+from .objects import Mapped
 from .sequences import checked_index
 
 START, END, BOTH = 1, 2, 3
 # Each longer text that a loop builds by `+` is one more copy kept until the row ends.
 MAX_GROWN_SIZE = 4096
+# Unless a text is known to be ASCII, finding its length or a character by index takes a scan.
+MAX_SCAN_IN_LOOP = 4096
 
 
 def as_text(value: Any) -> str:
@@ -21,11 +24,17 @@ def as_text(value: Any) -> str:
     return native.unsupported("this type as a str")
 
 
+def _limit_scan(text: str, size: int) -> None:
+    if native.in_loop() and (size > MAX_SCAN_IN_LOOP) & (not native.is_known_ascii(text)):
+        native.replay()
+
+
 def _offset(text: str, index: Any, default: int) -> Any:
     """Return the byte offset of a slice's bound."""
     if index is None:
         return default
     index = as_index(index)
+    _limit_scan(text, smaller(index, native.size(text)))
     return native.char_offset(text, index if index >= 0 else larger(len(text) + index, 0))
 
 
@@ -46,7 +55,7 @@ def _found(text: str, part: Any, start: Any, end: Any, is_last: bool) -> Any:
     if window is None:
         return -1
     at = native.find_last(window[0], part) if is_last else native.find(window[0], part, 0)
-    return len(native.between(text, 0, window[1] + at)) if at >= 0 else -1
+    return native.char_count(native.between(text, 0, window[1] + at)) if at >= 0 else -1
 
 
 def _required(index: int) -> int:
@@ -129,6 +138,13 @@ def only_ascii(pieces: Any, errors: str, replacement: str, error: Any) -> str:
     return "".join(piece if piece.isascii() else "" if errors == "ignore" else replacement for piece in pieces)
 
 
+class Backwards:
+    _text: Any
+
+    def __iter__(self) -> Any:
+        return self._text._backwards()
+
+
 @model("builtins.str", real=str)
 class Str:
     def __new__(cls, value: Any = "", /, *encoding: str) -> Any:
@@ -138,7 +154,8 @@ class Str:
             return value
         return value.__str__() if native.has_method(value, "__str__") else repr(value)
 
-    def __len__(self) -> Any:
+    def __len__(self: Any) -> Any:
+        _limit_scan(self, native.size(self))
         return native.char_count(self)
 
     def __repr__(self) -> Any:
@@ -177,6 +194,9 @@ class Str:
             yield character
 
     def __reversed__(self) -> Any:
+        return Mapped(lambda character: character, native.make(Backwards, (self,)))
+
+    def _backwards(self) -> Any:
         end = native.size(self)
         if native.is_ascii(self):
             for at in native.counting(end - 1, -1, -1, False):
@@ -188,6 +208,7 @@ class Str:
 
     def __getitem__(self: Any, index: Any) -> Any:
         if not isinstance(index, slice):
+            _limit_scan(self, native.size(self))
             if native.is_ascii(self):
                 return native.ascii_at(self, checked_index(index, native.size(self)))
             return native.char_at(self, native.char_offset(self, checked_index(index, len(self))))

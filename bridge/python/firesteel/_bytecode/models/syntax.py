@@ -3,15 +3,16 @@
 from typing import Any
 
 from .declare import model, native
-from .mappings import Dict
-from .sets import Set
+from .mappings import Dict, Values
+from .sets import AnySet, Set
 
 
 @model("iterable")
 def iterable(value: Any) -> Any:
-    if value is None:
+    if value is None or isinstance(value, (int, float)):
         raise TypeError
-    return value
+    # From here on, these may not gain or lose an entry.
+    return value.__iter__() if isinstance(value, (dict, Values, AnySet)) else value
 
 
 @model("is_in")
@@ -77,9 +78,7 @@ def build_dict_with_keys(values_then_keys: tuple[Any, ...]) -> Any:
 def dict_update(entries: Any, more: Any) -> Any:
     if not isinstance(more, dict):
         native.replay()
-    for key, value in more.items():
-        entries = entries._with(key, value)
-    return entries
+    return entries._filled(more)
 
 
 @model("dict_merge")
