@@ -4,10 +4,18 @@ import collections
 import dataclasses
 import datetime
 import functools
+import hmac
+import html
+import ipaddress
 import itertools
+import math
+import os
 import random
 import re
+import statistics
+import string
 import threading
+import uuid
 import zoneinfo
 
 import numpy as np
@@ -137,6 +145,7 @@ CYCLE = {"a": 1}
 CYCLE["next"] = CYCLE
 KEYWORDS = ["an", "k1", "a.b"]
 ZONE = zoneinfo.ZoneInfo("Europe/Oslo")
+NETWORK = ipaddress.ip_network("172.16.0.0/12")
 ROWS = [Row(name="a", size=1), Row(name="k17", size=None)]
 COMPILED = [
     *[(function, INTS) for function in (local_object, nonlocal_counter, aliased_rows, many_keys, matched)],
@@ -153,6 +162,13 @@ COMPILED = [
     (lambda s: [name for name, rules in RULES.items() if any(re.search(rule, s, re.I) for rule in rules)], TEXTS),
     (lambda s: CYCLE["next"]["next"]["a"] + len(s), TEXTS),
     (lambda n: float(np.float64(2.5) * n), INTS),
+    (lambda s: int("".join(str(int(c, 36)) for c in s[4:] + s[:4])) % 97, ["GB82WEST12345698765432", "NO938"]),
+    (lambda s: re.sub(f"[{re.escape(string.punctuation)}]", "", s), TEXTS),
+    (lambda s: (str(uuid.uuid5(uuid.NAMESPACE_DNS, s)), uuid.uuid3(uuid.NAMESPACE_URL, s).hex), TEXTS),
+    (lambda s: hmac.new(s.encode() * 10, s.encode(), "sha512").hexdigest(), TEXTS),
+    (html.unescape, ["AT&T &amp; &lt;b&gt;", "&#39;&#x1F600;&eacute&notit", "?a=1&copy=2&b=3", "& &# &;", ""]),
+    (lambda s: (os.path.split(s), os.path.splitext(s)), ["", "/", "//a", "a//b/", "/a.b/c", "..a", ".a.b.", "a/b.gz"]),
+    (lambda s: ipaddress.ip_address(s) in NETWORK, ["172.15.255.255", "172.16.0.0", "172.31.9.9", "172.32.0.0"]),
     (functools.partial(str.replace, "a-b-a", "a"), TEXTS),
 ]
 
@@ -515,4 +531,22 @@ def test_each_dtype_has_its_own_missing_value(spark, source):
 
     got, udf = run(spark, kinds, [NOON, None], "string", F.pandas_udf)
     assert got == kinds(pd.Series([NOON, None])).tolist()
+    assert (udf.compiled, udf.rows_replayed) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(math.fsum, statistics.mean, statistics.fmean, statistics.median),
+        *(np.sum, np.mean, np.median, np.max, np.argmin, np.var, lambda values: np.std(values * 2, ddof=1)),
+        lambda values: math.hypot(values[0], values[-1]),
+        lambda values: math.dist(values, values[::-1]),
+    ],
+)
+def test_sums_and_averages_round_as_the_real_ones_do(spark, function):
+    rng = random.Random(1)
+    draws = [rng.random, lambda: rng.gauss(0, 1) * 10.0 ** rng.randint(-20, 20), lambda: rng.randrange(99) / 10]
+    lists = [[draw() for _ in range(size)] for draw in draws for size in [*range(1, 14)] * 40 + [128, 129, 300, 777]]
+    got, udf = run(spark, lambda values: float(function(values)), lists, "double")
+    assert got == [float(function(values)) for values in lists]
     assert (udf.compiled, udf.rows_replayed) == (True, 0)

@@ -42,6 +42,7 @@ TEXTS = [
     *["2024-02-29", "2023-2-29", "1999-12-31 23:59:59", "2024-06-30T10:00:00.25+05:30", "4 Jul 22"],
     *['{"a": 1, "b": [1.5, "x", null]}', '{"a": {"b": "\\u00e9"}}', "[1, 2]", '"s"', "true", '{"a": 1,}'],
     *["HTTP://me@Host.example:80/a;b/c;d?q=%C3%A9+x&q=&r#f", "a=%zz%FF&b"],
+    *["10.0.0.255", "1.02.3.4", "//a/.b.tar.gz", "&lt;&ampx &#233;&#x27 &eacute;&", "3214282912345698765432161182"],
 ]
 MOMENTS = [
     datetime.datetime(1970, 1, 1),
@@ -58,7 +59,8 @@ SCHEMA = (
 PARAMETERS = "a, b, x, y, s, t, ns, fs, ws, m, r, d, at, q"
 PRELUDE = """
 import base64, bisect, calendar, collections, datetime, functools, hashlib, itertools, json, math, operator, re
-import string, unicodedata, urllib.parse, zlib
+import hmac, html, ipaddress, os, statistics, string, time, unicodedata, urllib.parse, uuid, zlib
+import numpy as np
 from datetime import date, timedelta, timezone
 from decimal import Decimal, ROUND_HALF_UP, ROUND_FLOOR
 SMALL = {"a": 1, "ab": 2.5, "": None, "é": "e", 1: "one", 2.5: (1, 2)}
@@ -96,6 +98,9 @@ GRAMMAR = Grammar({
         next((v for v in <ints> if v > <int>), -1) ; int(<decimal>) ; calendar.monthrange(<date>.year, <small>)[1]
         len(range(<small>, <small>, <small>)) ; math.isqrt(<int>) ; hash(<int> or 0)
         int(hashlib.md5(<bytes>).hexdigest(), 16) % <int> ; math.prod(<ints>) ; <gap> // timedelta(hours=1)
+        int(<str>) % 97 ; int.from_bytes(<bytes>, "little") % 1000 ; int(hashlib.md5(<bytes>).hexdigest(), 16) & 255
+        math.comb(<int> % 40, <small>) ; int(ipaddress.ip_address(<str>)) ; statistics.mode(<ints>)
+        calendar.timegm(<moment>.timetuple()) ; time.gmtime(<number>).tm_hour ; int(np.argmax(<floats>))
     """),
     "float": ("x ; y ; z ; 0.5 ; 2.0 ; -1.25 ; 100.0", """
         <float> + <number> ; <number> - <float> ; <float> * <number> ; <number> / <number> ; <float> // <number>
@@ -106,7 +111,10 @@ GRAMMAR = Grammar({
         math.radians(<number>) ; math.copysign(<number>, <number>) ; math.modf(<float>)[0] ; sum(<floats>)
         sum(<floats>, <number>) ; sum([<number>, <number>, <number>, <number>]) ; max(<floats>)
         min(<number>, <number>) ; <floats>[<small>] ; <float> if <bool> else <number> ; <gap>.total_seconds()
-        <moment>.timestamp() ; float(<decimal>)
+        <moment>.timestamp() ; float(<decimal>) ; math.hypot(<number>, <number>) ; math.dist(<floats>, <floats>)
+        math.fsum(<floats>) ; statistics.mean(<floats>) ; statistics.mean(<ints>) ; statistics.median(<floats>)
+        statistics.fmean(<ints>) ; float(np.mean(<floats>)) ; float(np.sum(<ints>)) ; float(np.std(<floats>))
+        float(np.median(<floats>)) ; float(np.max(<floats>)) ; time.mktime(<date>.timetuple())
     """),
     "number": ("<int> ; <float>", "<int> ; <float>"),
     "bool": ("True ; False", """
@@ -121,6 +129,7 @@ GRAMMAR = Grammar({
         math.isnan(<float>) ; math.isclose(<float>, <float>) ; <float>.is_integer() ; <date> < <date>
         <moment> >= <moment> ; <gap> > <gap> ; <decimal> < <decimal> ; <decimal> == <int> ; <set> <= <set>
         <int> in map(int, <strs>) ; collections.Counter(<dict>) == collections.Counter(<strs>)
+        <decimal> < <float> ; <decimal> == <float> ; ipaddress.IPv4Address(<str>) in ipaddress.ip_network("10.0.0.0/8")
         <set>.isdisjoint(<ints>) ; bool(re.search(<pattern>, <str>))
     """),
     "pattern": (r"""
@@ -153,10 +162,16 @@ GRAMMAR = Grammar({
         <moment>.strftime("%Y/%m/%d %H:%M:%S.%f %a %B %I%p %j %U %W %y %z %-d %V")
         unicodedata.normalize("NFKD", <str>) ; unicodedata.category(<str>) ; urllib.parse.quote(<str>)
         string.capwords(<str>) ; format(<decimal>, ".2f") ; str(<gap>) ; str(<decimal>) ; str(<moment>)
+        format(<decimal> * 100, ",.1f") ; html.escape(<str>) ; html.unescape(<str>) ; os.path.basename(<str>)
+        os.path.dirname(<str>) ; os.path.splitext(<str>)[<small>] ; os.path.join(<str>, <str>, "/"[<small>:])
+        str(uuid.uuid5(uuid.NAMESPACE_URL, <str>)) ; uuid.UUID(hashlib.md5(<bytes>).hexdigest()).hex
+        hmac.new(<bytes> * 9, <bytes>, hashlib.sha256).hexdigest() ; urllib.parse.urlencode({<str>: <any>})
+        str(ipaddress.ip_address(<int>)) ; time.strftime("%F %T", time.localtime(<number>)) ; str(<bytes>, "utf-8")
     """),
     "bytes": ("""b"a\\xff" ; s.encode()""", """
         <str>.encode() ; <str>.encode("ascii", "ignore") ; <bytes>[<bound>:<bound>] ; <bytes> + <bytes>
         base64.b64encode(<bytes>) ; base64.b64decode(<str>) ; base64.urlsafe_b64encode(<bytes>).rstrip(b"=")
+        bytes.fromhex(<str>)
     """),
     "ints": ("ns ; ks ; [] ; [1, 2, 3] ; [a, b]", """
         <ints> + <ints> ; <ints> * <small> ; <ints>[<bound>:<bound>] ; <ints>[<bound>:<bound>:<bound>] ; [<int>, <int>]
@@ -171,6 +186,7 @@ GRAMMAR = Grammar({
         [u - v for u, v in zip(map(len, <strs>), <dict>.values())]
         [u or v for u, v in itertools.zip_longest(<ints>, <ints>)]
         list(itertools.chain(<ints>, <ints>)) ; list(itertools.islice(<ints>, <small>, 4))
+        list(itertools.compress(<ints>, <strs>)) ; list(itertools.starmap(max, enumerate(<ints>)))
         list(re.search(<pattern>, <str>).span()) ; list(<bytes>) ; [sum(p) for p in itertools.combinations(<ints>, 2)]
     """),
     "floats": ("fs ; [x, y, 0.1]", """
@@ -187,7 +203,9 @@ GRAMMAR = Grammar({
     "dict": ("""m ; counts ; {} ; {"a": a, "b": 2}""", """
         {v: len(v) for v in <strs>} ; dict(zip(<strs>, <ints>)) ; {<str>: <int>, <str>: <int>} ; {**<dict>, "a": <int>}
         <dict> | <dict> ; dict(collections.Counter(<str>)) ; dict(collections.Counter(<strs>).most_common(2))
-        {k: v for k, v in <dict>.items() if v}
+        {k: v for k, v in <dict>.items() if v} ; dict(collections.Counter(<str>) + collections.Counter(<dict>))
+        dict(collections.Counter(<str>) - collections.Counter(<dict>))
+        dict(collections.Counter(<str>) & collections.Counter(<str>) | collections.Counter(<dict>))
     """),
     "set": ("seen ; set(ns) ; {1, 2, 3}", """
         set(<ints>) ; {v % 40 for v in <ints>} ; {<int>, <int>} ; <set> | <set> ; <set> & <set> ; <set> - <set>
@@ -232,7 +250,8 @@ SIMPLE = """
     w, value = <strs> ; alias = ks; alias.append(n) ; ks = ks + [n] ; counts[<str>] = <int>
     counts[w] = counts.get(w, 0) + 1 ; counts.pop(<str>, None) ; counts.setdefault(<str>, n) ; counts.update(<dict>)
     seen.add(<int>) ; seen.discard(<int>) ; seen.update(<ints>) ; assert <bool>, <str>
-    value = (lambda k: k + n)(<int>)
+    value = (lambda k: k + n)(<int>) ; seen -= <set> ; seen &= <set> ; counts |= <dict> ; ks[<bound>:<bound>] = <ints>
+    del ks[<bound>:<bound>] ; ks.sort(key=abs)
 """
 COMPOUND = [
     ["if <bool>:"],

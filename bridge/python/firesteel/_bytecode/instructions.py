@@ -115,6 +115,16 @@ class _Translator:
         self.constants.append(value)
         return {"Constant": self.resolver.constant(value)}
 
+    def _global(self, instruction: dis.Instruction) -> Any:
+        """Two built-in functions have a second model, for where it is known what becomes of their result."""
+        found, model = self.resolver.global_name(instruction.argval), self.resolver.model
+        if found == {"Entity": model("builtins.next")} and "StopIteration" in self.code.co_names:
+            return {"Entity": model("next_in_try")}
+        is_called = (instruction.arg or 0) & 1
+        if found == {"Entity": model("builtins.int")} and is_called and _start(instruction) in _dividends(self.code):
+            return {"Entity": model("int_before_remainder")}
+        return found
+
     def _apply(self, model: str, count: int) -> Instruction:
         return {"Apply": [self.resolver.model(model), count]}
 
@@ -168,10 +178,7 @@ class _Translator:
             case "LOAD_COMMON_CONSTANT":
                 return [self._constant((AssertionError, NotImplementedError, tuple, all, any)[arg])]
             case "LOAD_GLOBAL":
-                found = resolver.global_name(value)
-                if "StopIteration" in self.code.co_names and found == {"Entity": resolver.model("builtins.next")}:
-                    found = {"Entity": resolver.model("next_in_try")}
-                return [UNBOUND] * (arg & 1) + [{"Constant": found}]
+                return [UNBOUND] * (arg & 1) + [{"Constant": self._global(instruction)}]
             case "PUSH_NULL":
                 return [UNBOUND]
             case "RETURN_GENERATOR":
@@ -288,6 +295,17 @@ class _Translator:
             case "YIELD_VALUE":
                 return ["Yield"]
         return None
+
+
+def _start(instruction: dis.Instruction) -> object:
+    return instruction.positions and (instruction.positions.lineno, instruction.positions.col_offset)
+
+
+def _dividends(code: CodeType) -> set[object]:
+    """Return where each call starts that is followed by `%` and a name or a constant."""
+    steps = list(dis.get_instructions(code))
+    triples = zip(steps, steps[1:], steps[2:], strict=False)
+    return {_start(call) for call, _, last in triples if call.opname == "CALL" and last.argrepr == "%"}
 
 
 def _attach(flag: int) -> list[Instruction]:

@@ -112,6 +112,9 @@ _BY_NAME: dict[tuple[str, str], Callable[[Any], Record | None]] = {
     ("pandas", "NAType"): lambda _: ("NA", []),
     ("pandas", "NaTType"): lambda _: ("NaT", []),
     ("zoneinfo", "ZoneInfo"): lambda value: ("zoneinfo.ZoneInfo", [value.key]) if value.key else None,
+    ("uuid", "UUID"): lambda value: ("uuid.UUID", [value.hex]),
+    ("ipaddress", "IPv4Address"): lambda value: ("ipaddress.IPv4Address", [int(value)]),
+    ("ipaddress", "IPv4Network"): lambda value: ("ipaddress.IPv4Network", [value.network_address, value.prefixlen]),
     ("calendar", "_localized_day"): _localized_names,
     ("calendar", "_localized_month"): _localized_names,
 }

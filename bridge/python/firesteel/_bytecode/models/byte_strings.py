@@ -8,6 +8,15 @@ from .sequences import checked_index
 from .strings import BOTH, END, START, encoding_named, only_ascii
 
 
+def from_octets(octets: Any) -> Any:
+    return native.as_bytes("".join(native.from_byte(octet) for octet in octets))
+
+
+def _digit(digits: str, at: int) -> Any:
+    byte = native.byte(digits, at)
+    return (byte & 15) + (byte >> 6) * 9
+
+
 @model("builtins.bytes", real=bytes)
 class Bytes:
     def __new__(cls, source: Any = b"", /, encoding: Any = None) -> Any:
@@ -46,7 +55,7 @@ class Bytes:
         start, stop, step = index.indices(len(self))
         if index.step is None:
             return native.as_bytes(native.between(native.as_str(self), start, larger(start, stop)))
-        return native.as_bytes("".join(native.from_byte(self[at]) for at in range(start, stop, step)))
+        return from_octets(self[at] for at in range(start, stop, step))
 
     def decode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
         encoding, text = encoding_named(encoding), native.as_str(self)
@@ -65,6 +74,13 @@ class Bytes:
         if text is None:
             raise UnicodeDecodeError
         return text
+
+    @staticmethod
+    def fromhex(digits: Any, /) -> Any:
+        if not isinstance(digits, str) or native.size(digits) % 2 or not native.all_in(digits, "09AFaf"):
+            native.replay()
+        starts = native.counting(0, native.size(digits), 2, False)
+        return from_octets(_digit(digits, at) * 16 + _digit(digits, at + 1) for at in starts)
 
     def hex(self) -> Any:
         return native.hex(self)

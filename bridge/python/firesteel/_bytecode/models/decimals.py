@@ -90,7 +90,10 @@ class Decimal(Ordered):
 
     def _compare(self, other: Any, test: Any) -> Any:
         if isinstance(other, float):
-            other = int(other) if other.is_integer() else native.replay()
+            # Rounding keeps order, so only a Decimal that rounds to this very float needs more.
+            if other == other and float(self) != other:
+                return test(float(self), other)
+            other = Decimal(int(other * 1024)) / 1024 if (other * 1024).is_integer() else native.replay()
         if (other := _operand(other)) is None:
             return NotImplemented
         exponent = min(self._exponent, other._exponent)
@@ -181,14 +184,14 @@ class Decimal(Ordered):
     def __format__(self, specification: str) -> str:
         if specification == "":
             return str(self)
-        if (
-            len(specification) != 3
-            or specification[0] != "."
-            or specification[2] != "f"
-            or specification[1] not in "0123456789"
-        ):
+        places = specification.removeprefix(",")
+        if len(places) != 3 or places[0] != "." or places[2] != "f" or places[1] not in "0123456789":
             native.unsupported("this format of a Decimal")
-        return self._rounded(-int(specification[1]), None)._plain()
+        text = self._rounded(-int(places[1]), None)._plain()
+        if places == specification:
+            return text
+        whole, point, fraction = text.removeprefix("-").partition(".")
+        return f"{'-' if self._is_negative else ''}{int(whole):,}{point}{fraction}"
 
     def quantize(self, exp: Any, rounding: Any = None) -> Any:
         return self._rounded(Decimal(exp)._exponent, rounding) if isinstance(exp, (Decimal, int)) else native.replay()

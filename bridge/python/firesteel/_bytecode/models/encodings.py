@@ -1,10 +1,20 @@
-"""`json`, `hashlib`, `zlib.crc32` and `base64`."""
+"""`json`, `hashlib`, `hmac`, `zlib.crc32`, `base64` and `html`."""
 
+import html.entities
 import json
+import re
 from typing import Any
 
+from .byte_strings import from_octets
 from .declare import model, native
 from .numbers import as_index, is_finite
+
+# HTML 4's names and all that need no semicolon. The other two thousand would weigh on every compilation.
+ENTITIES = {
+    name: text
+    for name, text in html.entities.html5.items()
+    if name.rstrip(";") in (*html.entities.name2codepoint, "apos") or not name.endswith(";")
+}
 
 model("json.decoder.JSONDecodeError")(json.JSONDecodeError)
 
@@ -81,6 +91,21 @@ class Hash:
         return self.digest().hex()
 
 
+class KeyedHash(Hash):
+    def __init__(self, key: Any, msg: Any = None, digestmod: Any = None) -> None:
+        if digestmod is None:
+            native.replay()
+        self._name = digestmod if isinstance(digestmod, str) else digestmod()._name
+        size = 128 if self._name in ("sha384", "sha512") else 64
+        key = native.digest(self._name, key) if len(_octets(key)) > size else key
+        self._key = key + b"\0" * (size - len(key))
+        self._data = b"" if msg is None else _octets(msg)
+
+    def digest(self) -> Any:
+        inner = native.digest(self._name, from_octets(octet ^ 0x36 for octet in self._key) + self._data)
+        return native.digest(self._name, from_octets(octet ^ 0x5C for octet in self._key) + inner)
+
+
 def _declare_hash(name: str) -> None:
     model(f"hashlib.{name}=openssl_{name}")(lambda data=b"", /, *, usedforsecurity=True: Hash(name, data))
 
@@ -89,6 +114,7 @@ for _name in ("md5", "sha1", "sha224", "sha256", "sha384", "sha512"):
     _declare_hash(_name)
 
 new_hash = model("hashlib.new=__hash_new")(lambda name, data=b"", /: Hash(name, data))
+keyed_hash = model("hmac.new")(lambda key, msg=None, digestmod=None: KeyedHash(key, msg, digestmod))
 crc32 = model("zlib.crc32", "binascii.crc32")(lambda data, value=0, /: native.crc32(_octets(data), as_index(value)))
 hexlify = model("binascii.hexlify")(lambda data, /: _octets(data).hex().encode())
 
@@ -124,3 +150,30 @@ def decode_base64(s: Any) -> Any:
 @model("base64.urlsafe_b64decode")
 def decode_base64_from_urls(s: Any) -> Any:
     return decode_base64(native.as_bytes(_base64_text(s).replace("-", "+").replace("_", "/")))
+
+
+@model("html.escape")
+def escape_html(s: Any, quote: Any = True) -> Any:
+    s = s.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") if isinstance(s, str) else native.replay()
+    return s.replace('"', "&quot;").replace("'", "&#x27;") if quote else s
+
+
+@model("html.unescape")
+def unescape_html(s: Any) -> Any:
+    return re.sub(r"&(#[0-9]+;?|#[xX][0-9a-fA-F]+;?|[^\t\n\f <&#;]{1,32};?)", _referenced, s) if "&" in s else s
+
+
+def _referenced(match: Any) -> Any:
+    name = match[1]
+    if name.startswith("#"):
+        digits = name[1:].rstrip(";") if len(name) < 12 else native.replay()
+        point = int(digits[1:], 16) if digits.startswith(("x", "X")) else int(digits)
+        # Python remaps or drops control characters, surrogates and non-characters.
+        is_plain = point in (9, 10) or 32 <= point < 127 or 160 <= point < 0xD800 or 0x10000 <= point < 0x1FFFE
+        return chr(point) if is_plain else native.replay()
+    if name.endswith(";"):
+        return ENTITIES[name] if name in ENTITIES else native.replay()
+    for size in range(len(name), 1, -1):
+        if name[:size] in ENTITIES:
+            return ENTITIES[name[:size]] + name[size:]
+    return match[0]

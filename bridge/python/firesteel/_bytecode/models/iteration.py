@@ -378,6 +378,16 @@ def taken_while(test: Any, items: Any, /) -> Any:
         yield item
 
 
+@model("itertools.starmap")
+def mapped_over_rows(function: Any, rows: Any, /) -> Any:
+    return (function(*row) for row in rows)
+
+
+@model("itertools.compress")
+def compressed(data: Any, selectors: Any) -> Any:
+    return (item for item, is_selected in zip(data, selectors) if is_selected)
+
+
 @model("itertools.product")
 def product(*iterables: Any, repeat: int = 1) -> Any:
     return _choices(tuple([list(items) for items in iterables]) * repeat, (), lambda chosen, at: True)

@@ -130,6 +130,10 @@ class Dict:
     def __or__(self: Any, other: Any) -> Any:
         return {**self, **other} if type(self) is dict and type(other) is dict else native.replay()
 
+    def __ior__(self: Any, other: Any) -> Any:
+        self.update(other if type(self) is not Counter else native.replay())
+        return self
+
     def __repr__(self: Any) -> str:
         if type(self) is not dict or native.is_json(self._keys):
             native.unsupported("the text of this dict")
@@ -250,6 +254,10 @@ class DefaultDict(Dict):
         return value
 
 
+def _whole(count: Any) -> Any:
+    return count if type(count) is int else native.replay()
+
+
 @model("collections.Counter", real=collections.Counter)
 class Counter(Dict):
     def __new__(cls, source: Any = None, /) -> Any:
@@ -275,10 +283,29 @@ class Counter(Dict):
     def update(self, source: Any = None, /) -> None:  # type: ignore[override]
         if isinstance(source, dict):
             for key, count in source.items():
-                self[key] = count + self[key] if type(count) is int else native.replay()
+                self[key] = _whole(count) + self[key]
         elif source is not None:
             for key in source:
                 self[key] += 1
+
+    def _combined(self: Any, other: Any, combine: Any) -> Any:
+        if type(other) is not Counter:
+            native.replay()
+        keys = [*self, *(key for key in other if key not in self)]
+        counts = ((key, combine(_whole(self[key]), _whole(other[key]))) for key in keys)
+        return Counter()._filled((key, count) for key, count in counts if count > 0)
+
+    def __add__(self, other: Any) -> Any:
+        return self._combined(other, lambda x, y: x + y)
+
+    def __sub__(self, other: Any) -> Any:
+        return self._combined(other, lambda x, y: x - y)
+
+    def __and__(self, other: Any) -> Any:
+        return self._combined(other, min)
+
+    def __or__(self, other: Any) -> Any:
+        return self._combined(other, max)
 
     def most_common(self, n: Any = None) -> list[Any]:
         ranked = sorted(self.items(), key=lambda entry: entry[1], reverse=True)

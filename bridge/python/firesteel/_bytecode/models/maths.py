@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .declare import model, native
-from .numbers import INFINITY, as_index, is_finite, with_sign_of
+from .numbers import INFINITY, as_index, is_finite, product_error, with_sign_of
 
 FACTORIALS = [math.factorial(n) for n in range(21)]
 
@@ -126,6 +126,82 @@ def product(factors: Any, /, *, start: Any = 1) -> Any:
     return start
 
 
+@model("math.comb")
+def choices(n: Any, k: Any, /) -> int:
+    n, k, ways = as_index(n), as_index(k), 1
+    if n < 0 or k < 0:
+        raise ValueError
+    for taken in range(min(k, n - k)):
+        ways = ways * (n - taken) // (taken + 1)
+    return ways if k <= n else 0
+
+
+def _sum_error(x: float, y: float) -> float:
+    """Return exactly what rounding took from `x + y`."""
+    total = x + y
+    from_y = total - x
+    return (x - (total - from_y)) + (y - from_y)
+
+
+def add_exactly(partials: list[float], x: float) -> None:
+    """Add to a sum that is held as floats which do not overlap, the smallest first, by Shewchuk's method."""
+    kept = 0
+    for at in native.positions(partials):
+        y = native.item(partials, at)
+        x, error = x + y, _sum_error(x, y)
+        if error != 0:
+            native.set_item(partials, kept, error)
+            kept += 1
+    if not abs(x) < 1e300:
+        native.replay()
+    native.shift(partials, 0, 0, 0, kept)
+    if x != 0:
+        partials.append(x)
+
+
+def rounded_sum(partials: list[float]) -> float:
+    total, error, at = 0.0, 0.0, len(partials)
+    while at > 0 and error == 0:
+        at -= 1
+        total, error = total + partials[at], _sum_error(total, partials[at])
+    # What looks like a tie is none if the next partial leans the same way.
+    if at > 0 and (error < 0) == (partials[at - 1] < 0) and (total + 2 * error) - total == 2 * error:
+        return total + 2 * error
+    return total
+
+
+@model("math.fsum")
+def exact_sum(values: Any, /) -> float:
+    partials: list[float] = []
+    for value in values:
+        add_exactly(partials, _real(value))
+    return rounded_sum(partials)
+
+
+def _norm(coordinates: Any) -> Any:
+    """Each version of CPython gives the correctly rounded root unless that is near a tie."""
+    high, low, is_zero = 0.0, 0.0, True
+    for x in coordinates:
+        high, low = high + x * x, low + (product_error(x, x) + _sum_error(high, x * x))
+        is_zero &= x == 0
+    if not 1e-200 < high < 1e200:
+        return 0.0 if is_zero else native.replay()
+    root = native.unary("Sqrt", high)
+    correction = native.divide((high - root * root) - product_error(root, root) + low, 2 * root)
+    result = root + correction * 1.00001
+    return result if result == root + correction * 0.99999 else native.replay()
+
+
+@model("math.dist")
+def distance(p: Any, q: Any, /) -> Any:
+    if not (isinstance(p, (list, tuple)) and isinstance(q, (list, tuple))):
+        native.replay()
+    if len(p) != len(q):
+        raise ValueError
+    return _norm(_real(x) - _real(y) for x, y in zip(p, q))
+
+
+hypotenuse = model("math.hypot")(lambda *coordinates: _norm(_real(x) for x in coordinates))
 floor = model("math.floor")(lambda x, /: native.special("__floor__", (x,)))
 ceiling = model("math.ceil")(lambda x, /: native.special("__ceil__", (x,)))
 truncate = model("math.trunc")(lambda x, /: native.special("__trunc__", (x,)))

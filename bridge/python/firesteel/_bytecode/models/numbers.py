@@ -86,7 +86,7 @@ def _int_of_text(text: str, base: int) -> Any:
     elif not 2 <= base <= 36:
         native.replay()
     elif base == 16 and native.size(text) > 15 and native.all_in(text, "09AFaf"):
-        return native.make(LongHexadecimal, (text,))
+        return native.make(LongInt, (text, 16))
     value = native.parse_int(_plain_digits(text), base)
     if value is None:
         raise ValueError
@@ -111,7 +111,7 @@ class Number:
             # Its pow errs by less than 0.55 ulp, so it gives the rounded product unless that is near a tie.
             base = float(self)
             square = base * base
-            if (square + _product_error(base, base) * 1.14 == square) & (square > 1e-200) & (square < 1e200):
+            if (square + product_error(base, base) * 1.14 == square) & (square > 1e-200) & (square < 1e200):
                 return square
         result = native.math("pow", self, other)
         if not is_finite(result) and is_finite(self) and is_finite(other):
@@ -195,6 +195,8 @@ class Int(Number):
         if byteorder not in ("big", "little"):
             native.replay()
         size, value = native.size(native.as_str(bytes)), 0
+        if size > 8 and not signed:
+            return native.make(LongInt, ((bytes if byteorder == "big" else bytes[::-1]).hex(), 16))
         for at in range(size):
             byte = bytes[at if byteorder == "big" else size - 1 - at]
             value = value * 256 + (byte - 256 if signed and at == 0 and byte > 127 else byte)
@@ -210,10 +212,11 @@ class Bool(Int):
         return "True" if self else "False"
 
 
-class LongHexadecimal:
+class LongInt:
     """An int that may be past 64 bits, as when a digest picks a bucket. Only its remainder is found."""
 
     _digits: str
+    _base: int
     _reported_class = None
 
     def __mod__(self, divisor: Any) -> Any:
@@ -221,11 +224,23 @@ class LongHexadecimal:
             native.replay()
         rest = 0
         for byte in native.as_bytes(self._digits):
-            rest = (rest * 16 + (byte & 15) + (byte >> 6) * 9) % divisor
+            rest = (rest * self._base + (byte & 15) + (byte >> 6) * 9) % divisor
         return rest
+
+    def __and__(self, mask: Any) -> Any:
+        return self % 2**58 & mask if isinstance(mask, int) and 0 <= mask < 2**58 else native.replay()
 
     def __bool__(self) -> Any:
         return native.replay()
+
+
+@model("int_before_remainder")
+def dividend(value: Any = 0, /, base: Any = Missing) -> Any:
+    """`int`, where `%` is next applied to its result, as for the check digits of an IBAN."""
+    # No setting lets CPython refuse so few digits.
+    if isinstance(value, str) and base is Missing and 18 < native.size(value) <= 640 and native.all_in(value, "09"):
+        return native.make(LongInt, (value, 10))
+    return int(value, base)
 
 
 @model("builtins.float", real=float)
@@ -278,6 +293,8 @@ class Float(Number):
         return native.float_text(self)
 
     def is_integer(self: Any) -> Any:
+        if not isinstance(self, float):  # as in `float.is_integer(n)`
+            raise TypeError
         return is_finite(self) and self == native.unary("Floor", self)
 
 
@@ -287,7 +304,7 @@ def _halves(x: float) -> tuple[float, float]:
     return high, x - high
 
 
-def _product_error(x: float, y: float) -> float:
+def product_error(x: float, y: float) -> float:
     """Return exactly what rounding took from `x * y`, by Dekker's method."""
     (x_high, x_low), (y_high, y_low) = _halves(x), _halves(y)
     return ((x_high * y_high - x * y) + x_high * y_low + x_low * y_high) + x_low * y_low
@@ -298,7 +315,7 @@ def _round_to_places(x: float, scale: float) -> Any:
     scaled = x * scale
     if abs(scaled) >= TWO_TO_52:
         native.replay()
-    error = _product_error(x, scale)
+    error = product_error(x, scale)
     rounded = native.unary("RoundEven", scaled)
     is_false_tie = (abs(scaled - rounded) == 0.5) & (error != 0)
     rounded = native.select(is_false_tie, scaled + with_sign_of(0.5, error), rounded)

@@ -143,8 +143,9 @@ def compiled(pattern: Any, flags: Any = 0) -> Any:
 @model("re.escape")
 def escape(pattern: str) -> str:
     if native.is_constant(pattern) and pattern.isascii():
-        characters = [native.ascii_at(pattern, at) for at in range(len(pattern))]
-        return "".join(["\\" + c if c in SPECIAL_CHARACTERS else c for c in characters])
+        # Loops this short are unrolled, which keeps the result a constant.
+        pieces = [pattern[at : at + 16] for at in native.counting(0, len(pattern), 16, False)]
+        return "".join(["".join(["\\" + c if c in SPECIAL_CHARACTERS else c for c in piece]) for piece in pieces])
     return "".join("\\" + c if c in SPECIAL_CHARACTERS else c for c in native.concatenate((pattern,)))
 
 

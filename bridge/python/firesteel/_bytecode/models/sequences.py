@@ -6,6 +6,7 @@ from .declare import Missing, model, native
 from .numbers import as_index, larger, smaller
 from .objects import Mapped, Ordered, equal
 
+MAX_SPLICED_IN_LOOP = 1000
 ROW_NAMES = type("Row", (tuple,), dict.fromkeys(["asDict", "__fields__", "__dict__", "__call__"]))
 
 
@@ -184,13 +185,24 @@ class List(Sequence):
     def __repr__(self) -> str:
         return f"[{shown_items(self)}]"
 
-    def __setitem__(self: Any, index: Any, item: Any) -> None:
+    def __setitem__(self: Any, index: Any, item: Any) -> Any:
         if isinstance(index, slice):
-            native.unsupported("assignment to a slice")
-        native.set_item(self, checked_index(index, len(self)), item)
+            return self._splice(index, item)
+        return native.set_item(self, checked_index(index, len(self)), item)
 
-    def __delitem__(self: Any, index: Any) -> None:
-        self.pop(index)
+    def __delitem__(self: Any, index: Any) -> Any:
+        return self._splice(index, ()) if isinstance(index, slice) else self.pop(index)
+
+    def _splice(self: Any, part: Any, items: Any) -> None:
+        if part.step is not None or not isinstance(items, (list, tuple, str)):
+            native.unsupported("this change to a slice")
+        start, stop, _ = part.indices(len(self))
+        rest = [*items, *self[larger(start, stop) :]]
+        # What follows the slice is copied, and the copy kept until the row ends.
+        if native.in_loop() and len(self) - start > MAX_SPLICED_IN_LOOP:
+            native.replay()
+        native.shift(self, 0, 0, 0, start)
+        self.extend(rest)
 
     def __iadd__(self: Any, more: Any) -> Any:
         self.extend(more)

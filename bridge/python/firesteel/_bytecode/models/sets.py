@@ -179,6 +179,19 @@ class Set(AnySet):
         self.update(other)
         return self
 
+    def __isub__(self, other: Any) -> Any:
+        return self._become(self - other) if isinstance(other, AnySet) else native.replay()
+
+    def __iand__(self, other: Any) -> Any:
+        return self._become(self & other) if isinstance(other, AnySet) else native.replay()
+
+    def _become(self, other: Any) -> Any:
+        self._lose_order()
+        self._items.clear()
+        self._hashes.clear()
+        self._items.extend(other._items)
+        return self
+
     def discard(self, item: Any, /) -> None:
         self._lose_order()
         at = find(self._items, self._hashes, item, native.hash_of(item))

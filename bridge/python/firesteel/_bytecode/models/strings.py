@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import unicode
-from .declare import model, native
+from .declare import Missing, model, native
 from .formatting import brace_format, percent_format
 from .numbers import as_index, larger, smaller
 from .objects import Mapped
@@ -147,9 +147,10 @@ class Backwards:
 
 @model("builtins.str", real=str)
 class Str:
-    def __new__(cls, value: Any = "", /, *encoding: str) -> Any:
-        if encoding:
-            return value.decode(*encoding) if isinstance(value, bytes) else native.replay()
+    def __new__(cls, value: Any = "", /, encoding: Any = Missing, errors: Any = Missing) -> Any:
+        if encoding is not Missing or errors is not Missing:
+            is_plain = isinstance(value, bytes) and encoding is not Missing
+            return value.decode(encoding, "strict" if errors is Missing else errors) if is_plain else native.replay()
         if isinstance(value, str):
             return value
         return value.__str__() if native.has_method(value, "__str__") else repr(value)

@@ -1,4 +1,4 @@
-"""The `datetime`, `zoneinfo` and `calendar` modules. Days and microseconds count from 1970."""
+"""The `datetime`, `time`, `zoneinfo` and `calendar` modules. Days and microseconds count from 1970."""
 
 import calendar
 import datetime
@@ -89,7 +89,7 @@ class Date(Ordered):
         return self._days + EPOCH_ORDINAL
 
     def timetuple(self) -> Any:
-        return native.make(StructTime, (self,))
+        return native.make(StructTime, (self if isinstance(self, DateTime) else moment(self._days * DAY), True))
 
     def replace(self, year: Any = Missing, month: Any = Missing, day: Any = Missing) -> Any:
         return datetime.date(_changed(year, self.year), _changed(month, self.month), _changed(day, self.day))
@@ -140,9 +140,17 @@ class IsoCalendarDate(Tuple):
         return f"datetime.IsoCalendarDate(year={self.year}, week={self.week}, weekday={self.weekday})"
 
 
+def _time_field(name: str) -> Any:
+    return property(lambda self: getattr(self._moment, name))
+
+
 class StructTime:
     _moment: Any
+    _is_local: bool
     _reported_class = None
+
+    tm_year, tm_mon, tm_mday = _time_field("year"), _time_field("month"), _time_field("day")
+    tm_hour, tm_min, tm_sec = _time_field("hour"), _time_field("minute"), _time_field("second")
 
     @property
     def tm_yday(self) -> Any:
@@ -428,3 +436,38 @@ def month_range(year: Any, month: Any) -> Any:
 @model("calendar.weekday")
 def weekday(year: Any, month: Any, day: Any) -> Any:
     return datetime.date(year, month, day).weekday() if 1 <= year <= 9999 else native.replay()
+
+
+def _whole_seconds(seconds: Any) -> Any:
+    return math.floor(seconds) if isinstance(seconds, (int, float)) else native.replay()
+
+
+def _moment_of(fields: Any) -> Any:
+    is_naive = isinstance(fields, StructTime) and fields._moment.tzinfo is None
+    return fields._moment if is_naive else native.unsupported("this time tuple")
+
+
+@model("time.strftime")
+def time_text(format: str, fields: Any, /) -> Any:
+    if any(not isinstance(piece, str) and piece[0] in "zZf" for piece in native.time_pieces(format)):
+        native.unsupported("this directive of strftime")
+    return _moment_of(fields).strftime(format)
+
+
+@model("time.gmtime")
+def utc_fields(seconds: Any, /) -> Any:
+    return native.make(StructTime, (moment(_whole_seconds(seconds) * SECOND), False))
+
+
+@model("time.localtime")
+def local_fields(seconds: Any, /) -> Any:
+    return DateTime.fromtimestamp(_whole_seconds(seconds)).timetuple()
+
+
+@model("time.mktime")
+def seconds_of_local(fields: Any, /) -> Any:
+    # What `gmtime` gives says that it is not summer time, and the C library believes it.
+    return float(_moment_of(fields)._instant // SECOND) if fields._is_local else native.replay()
+
+
+seconds_of_utc = model("calendar.timegm")(lambda tuple: _moment_of(tuple)._micros // SECOND)

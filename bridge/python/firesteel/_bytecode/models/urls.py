@@ -19,6 +19,16 @@ def quote_plus(string: Any, safe: str = "") -> Any:
     return native.percent_encode(string, safe + "_.-~", True) if string is not None else native.replay()
 
 
+@model("urllib.parse.urlencode")
+def encode_query(query: Any) -> str:
+    entries = query.items() if isinstance(query, dict) else native.unsupported("urlencode without a dict")
+    return "&".join(f"{_query_part(name)}={_query_part(value)}" for name, value in entries)
+
+
+def _query_part(value: Any) -> Any:
+    return native.replay() if isinstance(value, bytes) else quote_plus(str(value))
+
+
 @model("urllib.parse.unquote")
 def unquote(string: Any) -> Any:
     if not isinstance(string, str):
