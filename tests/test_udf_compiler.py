@@ -15,6 +15,7 @@ import re
 import statistics
 import string
 import threading
+import urllib.parse
 import uuid
 import zoneinfo
 
@@ -468,6 +469,42 @@ def generator_left_early(text):
     return closed
 
 
+class Swapped(collections.namedtuple("Swapped", "left right")):
+    def __iter__(self):
+        return iter((self.right, self.left))
+
+
+class Doubled(collections.namedtuple("Doubled", "value")):
+    def __new__(cls, value):
+        return tuple.__new__(cls, (value * 2,))
+
+
+class Faulty:
+    def __init__(self, n):
+        self.n = n
+
+    @property
+    def name(self):
+        return self.n.upper()
+
+    def __str__(self):
+        return self.n
+
+    def keys(self):
+        return ["ab"]
+
+    def __iter__(self):
+        return iter(["ab"])
+
+    def __getitem__(self, key):
+        return self.n
+
+
+class Forgiving(Faulty):
+    def __getattr__(self, name):
+        return name
+
+
 DATES = ["2024-02-29", "01/02/2020", "Jan 5 2021", "", "junk", "2020-01-01 00:00:00.123456789"]
 NOON = datetime.datetime(2024, 1, 1, 12)
 
@@ -489,6 +526,14 @@ NOON = datetime.datetime(2024, 1, 1, 12)
         (lambda n: str(datetime.timedelta(1) + pd.Timedelta(hours=n)), INTS),
         (lambda n: (pd.Timedelta(n, "s") // 3).total_seconds(), INTS),
         (lambda n: pd.isna(np.float64(n)) is False, INTS),
+        (lambda n: [left for left, _ in (Swapped(n, 1),)], INTS),
+        (lambda n: Doubled(n).value, INTS),
+        (lambda n: getattr(Faulty(n), "name", None), INTS),
+        (lambda n: str(Faulty(n)), INTS),
+        (lambda n: dict(Faulty(n)), INTS),
+        (lambda n: Forgiving(n).name, INTS),
+        (lambda n: type(OSError(n, "text")).__name__, INTS),
+        (lambda s: urllib.parse.quote(s, safe=b"="), TEXTS),
     ],
 )
 def test_what_a_model_cannot_answer_is_left_to_cpython(spark, function, values):
@@ -550,3 +595,27 @@ def test_sums_and_averages_round_as_the_real_ones_do(spark, function):
     got, udf = run(spark, lambda values: float(function(values)), lists, "double")
     assert got == [float(function(values)) for values in lists]
     assert (udf.compiled, udf.rows_replayed) == (True, 0)
+
+
+def changed_under_its_values(column):
+    doubled = column * 2
+    values = doubled.to_numpy()
+    doubled[doubled > 2] = 0
+    return pd.Series(values)
+
+
+def changed_under_a_view(column):
+    doubled = column.to_numpy() * 2
+    view = np.asarray(doubled)
+    doubled += 1
+    return pd.Series(view)
+
+
+@pytest.mark.parametrize("function", [changed_under_its_values, changed_under_a_view])
+def test_a_view_sees_a_change(spark, function):
+    assert run(spark, function, INTS, "long", F.pandas_udf)[0] == function(pd.Series(INTS)).tolist()
+
+
+def test_numpy_does_not_mix_texts_and_numbers(spark):
+    with pytest.raises(Exception, match="DTypePromotionError"):
+        run(spark, lambda n: pd.Series(np.where(n > 1, "large", np.nan)), INTS, "string", F.pandas_udf)

@@ -63,6 +63,7 @@ PANDAS = Grammar({
         <text>.map(lambda v: v[:2], na_action="ignore") ; <text>.apply(str) ; <number>.astype(str) ; <bool>.astype(str)
         <time>.dt.strftime("%d %b %Y %H") ; <time>.dt.day_name() ; put(<text>, <bool>, <word>)
         put(pd.Series(None, index=s.index, dtype="object"), <bool>, <text>) ; put(s, x > 0, <word> + <text>[x > 0])
+        <bool>.map({True: "yes", False: "no"}) ; pd.Series(np.where(<bool>, <word>, <scalar>))
         pd.Series(np.where(<bool>, <word>, <text>)) ; pd.cut(<number>, [0, 1, 10], labels=["low", "high"]).astype(str)
     """),
     "time": ("at", """

@@ -162,6 +162,7 @@ GRAMMAR = Grammar({
         <moment>.strftime("%Y/%m/%d %H:%M:%S.%f %a %B %I%p %j %U %W %y %z %-d %V")
         unicodedata.normalize("NFKD", <str>) ; unicodedata.category(<str>) ; urllib.parse.quote(<str>)
         string.capwords(<str>) ; format(<decimal>, ".2f") ; str(<gap>) ; str(<decimal>) ; str(<moment>)
+        <strs>[np.argmin(<ints>)] ; format(np.mean(<ints>), <spec>) ; format(np.max(<ints>), <spec>)
         format(<decimal> * 100, ",.1f") ; html.escape(<str>) ; html.unescape(<str>) ; os.path.basename(<str>)
         os.path.dirname(<str>) ; os.path.splitext(<str>)[<small>] ; os.path.join(<str>, <str>, "/"[<small>:])
         str(uuid.uuid5(uuid.NAMESPACE_URL, <str>)) ; uuid.UUID(hashlib.md5(<bytes>).hexdigest()).hex

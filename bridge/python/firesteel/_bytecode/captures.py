@@ -16,7 +16,7 @@ from typing import Any
 
 from .blocks import describe_code
 from .instructions import Refusal
-from .records import as_record
+from .records import as_record, is_named_tuple
 
 # Past this many functions, the rest are taken to be a third-party library, and stay opaque.
 MAX_FUNCTIONS = 200
@@ -69,7 +69,7 @@ INT_RANGE = range(-(2**63), 2**63)
 
 class Captures:
     # How the names start of those members of a class that code uses without naming them.
-    IMPLICIT_MEMBERS: tuple[str, ...] = ("__", "_fields", "_defaults")
+    IMPLICIT_MEMBERS: tuple[str, ...] = ("__", "_fields", "_defaults", "keys")
 
     def __init__(self, models: Mapping[str, int], first_id: int) -> None:
         self.models = models
@@ -360,9 +360,12 @@ def _is_users_member(member: Any) -> bool:
 
 def _is_plain_class(cls: type) -> bool:
     """Whether attributes of the class and its instances are found in the ordinary way."""
-    own = [base for base in cls.__mro__[:-1] if not (base is tuple and hasattr(cls, "_fields"))]
+    own = [base for base in cls.__mro__[:-1] if not (base is tuple and is_named_tuple(cls))]
     own = [base for base in own if base.__module__ != "typing"]
     is_ordinary = all(_is_users(base) and "__getattribute__" not in vars(base) for base in own)
+    # `__getattr__` would also answer for a property that raises AttributeError.
+    if hasattr(cls, "__getattr__") and any(isinstance(one, property) for base in own for one in vars(base).values()):
+        return False
     return type(cls) is type and cls is not tuple and bool(own) and is_ordinary
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 # A longer tuple is searched and indexed as a table, and not item by item.
 MAX_SHORT_TUPLE = 32
+TUPLE_BEHAVIOUR = re.compile("__(new|init|iter|len|getitem|contains|hash|eq|ne|[lg][te])__")
 EPOCH = datetime.datetime(1970, 1, 1)
 MICROSECOND = datetime.timedelta(microseconds=1)
 
@@ -23,7 +24,16 @@ def as_record(value: Any) -> Record | None:
     convert = _BY_TYPE.get(kind) or _BY_NAME.get((kind.__module__.partition(".")[0], kind.__name__))
     if convert:
         return convert(value)
-    return (kind, value) if isinstance(value, tuple) and hasattr(kind, "_fields") else None
+    return (kind, value) if is_named_tuple(kind) else None
+
+
+def is_named_tuple(cls: type) -> bool:
+    """Whether it is one that is made, read and compared as any tuple is."""
+    if not (issubclass(cls, tuple) and hasattr(cls, "_fields")):
+        return False
+    own = [vars(base) for base in cls.__mro__ if base not in (tuple, object)]
+    changed = {name for members in own for name in members if not (name == "__new__" and "_fields" in members)}
+    return not any(map(TUPLE_BEHAVIOUR.fullmatch, changed))
 
 
 def _tuple(value: tuple[Any, ...]) -> Record:

@@ -328,7 +328,7 @@ def repeated(object: Any, times: Any = Missing) -> Any:
 
 @model("itertools.cycle")
 def cycled(items: Any, /) -> Any:
-    if not isinstance(items, (list, tuple, range, str)):
+    if not isinstance(checked(items), (list, tuple, range, str)):
         native.unsupported("a cycle of this type")
     saved = list(items)
 
@@ -421,8 +421,8 @@ def _choices(pools: tuple[Any, ...], chosen: tuple[int, ...], is_allowed: Any) -
 
 
 @model("itertools.zip_longest")
-def zipped_longest(*iterables: Any, fillvalue: Any = None) -> Any:
-    columns = tuple([_by_position(items) for items in iterables])
+def zipped_longest(first: Any, /, *others: Any, fillvalue: Any = None) -> Any:
+    columns = tuple([_by_position(items) for items in (first, *others)])
     if any(isinstance(column, Iterator) for column in columns):
         native.unsupported("zip_longest of this iterator")
     return _zipped_longest(columns, tuple([len(column) for column in columns]), fillvalue)

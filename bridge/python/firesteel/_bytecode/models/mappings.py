@@ -30,7 +30,9 @@ def forget_hash(hashes: Any, at: int) -> None:
 
 
 def _entries(source: Any) -> Any:
-    return source.items() if isinstance(source, dict) else source
+    if isinstance(source, dict):
+        return source.items()
+    return native.unsupported("a dict from this mapping") if native.has_method(source, "keys") else source
 
 
 class Positions:

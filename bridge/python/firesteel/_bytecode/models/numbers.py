@@ -30,7 +30,7 @@ def as_index(value: Any) -> Any:
         return +value
     if value is None or isinstance(value, (float, str)):
         raise TypeError
-    return native.unsupported("this type as an integer")
+    return value._as_index() if native.has_method(value, "_as_index") else native.unsupported("this type as an integer")
 
 
 def is_finite(x: float) -> Any:

@@ -1,9 +1,12 @@
 """Objects in general: their types, their attributes, exceptions, and the functions that call special methods."""
 
+import json
 import types
 from typing import Any
 
 from .declare import Missing, model, native
+
+CHECKED_ERRORS = UnicodeDecodeError, UnicodeEncodeError, UnicodeTranslateError, BaseExceptionGroup, json.JSONDecodeError
 
 
 @model("builtins.object")
@@ -61,7 +64,11 @@ class BaseError:
     args: tuple[Any, ...]
 
     def __new__(cls, *args: Any) -> Any:
-        return native.make(cls, (args,))
+        error = native.make(cls, (args,))
+        # These check their arguments, or choose a subclass by them.
+        if isinstance(error, CHECKED_ERRORS) or (len(args) > 1 and isinstance(error, (OSError, SyntaxError))):
+            native.replay()
+        return error
 
     def __str__(self) -> str:
         if len(self.args) > 1:
@@ -83,7 +90,10 @@ def is_instance(value: Any, classes: Any, /) -> Any:
 
 @model("builtins.hasattr")
 def has_attribute(owner: Any, name: str, /) -> Any:
-    return native.has_attribute(owner, name)
+    try:
+        return native.has_attribute(owner, name)
+    except AttributeError:  # from a property
+        return False
 
 
 @model("builtins.getattr")
@@ -96,9 +106,13 @@ def length(sized: Any, /) -> Any:
     return native.special("__len__", (sized,))
 
 
+def returned_text(result: Any) -> Any:
+    return result if isinstance(result, str) else native.replay()
+
+
 @model("builtins.repr")
 def representation(value: Any, /) -> Any:
-    return native.special("__repr__", (value,))
+    return returned_text(native.special("__repr__", (value,)))
 
 
 @model("builtins.ascii")
@@ -110,7 +124,7 @@ def ascii_representation(value: Any, /) -> str:
 @model("builtins.format")
 def formatted(value: Any, specification: str = "", /) -> Any:
     if native.has_method(value, "__format__"):
-        return value.__format__(specification)
+        return returned_text(value.__format__(specification))
     if specification == "":
         return str(value)
     if value is None or isinstance(value, (list, tuple, dict, set, bytes)):

@@ -6,7 +6,7 @@ from . import unicode
 from .declare import Missing, model, native
 from .formatting import brace_format, percent_format
 from .numbers import as_index, larger, smaller
-from .objects import Mapped
+from .objects import Mapped, returned_text
 from .sequences import checked_index
 
 START, END, BOTH = 1, 2, 3
@@ -153,7 +153,7 @@ class Str:
             return value.decode(encoding, "strict" if errors is Missing else errors) if is_plain else native.replay()
         if isinstance(value, str):
             return value
-        return value.__str__() if native.has_method(value, "__str__") else repr(value)
+        return returned_text(value.__str__()) if native.has_method(value, "__str__") else repr(value)
 
     def __len__(self: Any) -> Any:
         _limit_scan(self, native.size(self))

@@ -9,14 +9,18 @@ from .sequences import Tuple
 SCHEMES_WITH_PARAMETERS = tuple(uses_params)
 
 
+def _kept(safe: Any) -> Any:
+    return safe + "_.-~" if isinstance(safe, str) else native.replay()
+
+
 @model("urllib.parse.quote")
 def quote(string: Any, safe: str = "/") -> Any:
-    return native.percent_encode(string, safe + "_.-~", False)
+    return native.percent_encode(string, _kept(safe), False)
 
 
 @model("urllib.parse.quote_plus")
 def quote_plus(string: Any, safe: str = "") -> Any:
-    return native.percent_encode(string, safe + "_.-~", True) if string is not None else native.replay()
+    return native.percent_encode(string, _kept(safe), True) if string is not None else native.replay()
 
 
 @model("urllib.parse.urlencode")

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..declare import model, native
 from ..numbers import is_negative
+from ..objects import NoneType
 from .vectors import Scalar
 
 # NumPy adds a longer run as two halves, and converts ints in pieces of its buffer's size.
@@ -16,6 +17,13 @@ def _floats(values: Any) -> list[float]:
     if not values or len(values) > BUFFER:
         native.replay()
     return [float(value) if type(value) in (int, float) and value == value else native.replay() for value in values]
+
+
+def _are_ints(values: Any) -> Any:
+    """The answer is the same for every row, as a dtype must be."""
+    if native.is_always(values[len(values) // 2], (int, NoneType)):
+        return True if all(type(value) is int for value in values) else native.replay()
+    return False if any(type(value) is float for value in values) else native.replay()
 
 
 def _block_sum(values: list[float], start: int, count: int) -> float:
@@ -61,7 +69,7 @@ def _variance(values: list[float], ddof: Any) -> Any:
 @model("numpy.sum")
 def total(a: Any) -> Any:
     values = _floats(a)
-    if all(type(value) is int for value in a):
+    if _are_ints(a):
         return Scalar(sum(int(value) for value in a), "int64")
     return Scalar(_pairwise_sum(values), "float64")
 
@@ -81,7 +89,7 @@ def _position(values: Any, choose: Any) -> Any:
 
 def _extreme(values: Any, choose: Any) -> Any:
     best = choose(floats := _floats(values))
-    if all(type(value) is int for value in values):
+    if _are_ints(values):
         return Scalar(choose(int(value) for value in values), "int64")
     # Which of two zeros comes out depends on the processor.
     has_two_zeros = best == 0 and any(x == 0 and is_negative(x) for x in floats)

@@ -116,6 +116,8 @@ class Series(Vector):
         is_present = True if index is None else index._is_present
         if isinstance(data, Vector) and data._rank:
             value, own = data._whole() if is_present else native.replay(), data._dtype
+            if isinstance(data, Array) and not native.setting("is_pandas_3"):
+                data._is_viewed = True
             if own == "object" and isinstance(data, Array) and dtype != "object":
                 value, own = inferred(value) if native.is_always(value, (str, float, NoneType)) else (value, own)
                 own = own if own == "str" else native.unsupported("a Series from this array of objects")
@@ -210,7 +212,7 @@ class Series(Vector):
     def to_numpy(self, dtype: Any = None) -> Any:
         if not is_number(self._dtype):
             native.unsupported("the values of this dtype")
-        array = ReadOnlyArray(self._whole(), self._dtype)
+        array, self._is_viewed = ReadOnlyArray(self._whole(), self._dtype), True
         return array if dtype is None else ReadOnlyArray(array.astype(dtype)._value, dtypes.named_dtype(dtype))
 
     def tolist(self) -> Any:
@@ -316,7 +318,8 @@ class Series(Vector):
             native.replay()
         if not isinstance(arg, dict):
             return self._mapped(arg, na_action is not None)
-        if type(arg) is not dict or self._dtype in ("bool", "float32", "object", "datetime") or None in arg:
+        is_mismatched = self._dtype == "bool" and not all(type(key) is bool for key in arg)
+        if type(arg) is not dict or self._dtype in ("float32", "object", "datetime") or None in arg or is_mismatched:
             native.unsupported("this use of map")
         value = None if is_missing(self._value) else arg.get(self._value)
         # The dtype is that of all the dict's values, not only of those that the batch finds.

@@ -147,12 +147,7 @@ def _chosen(conditions: Any, choices: Any) -> Any:
         own = parts_of(choice)[1]
         if is_number(own) and is_number(dtype):
             dtype = own if own == dtype else dtypes.promoted(dtype, own)
-        elif (
-            own in ("str", "object")
-            and dtype in ("str", "object")
-            or "object" in (own, dtype)
-            or any(isinstance(c, Vector) and c._dtype == "str" for c in choices)
-        ):
+        elif (own in ("str", "object") and dtype in ("str", "object")) or any(map(_holds_objects, choices)):
             dtype = "object"
         else:
             native.unsupported("np.where or np.select of these dtypes")
@@ -161,6 +156,11 @@ def _chosen(conditions: Any, choices: Any) -> Any:
     for at in reversed(native.positions(conditions)):
         value = native.select(_number(conditions[at])[0] != 0, _element(choices[at], dtype), value)
     return Array(value, dtype)
+
+
+def _holds_objects(choice: Any) -> bool:
+    """An array of texts may instead have NumPy's own dtype for them, which does not mix with numbers."""
+    return choice is None or (isinstance(choice, Vector) and choice._rank == 2 and choice._dtype in ("str", "object"))
 
 
 def _element(choice: Any, dtype: str) -> Any:
@@ -184,7 +184,13 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return _chosen(tuple(condlist), (*choicelist, default))
 
 
-@model("numpy.asarray", "numpy.array")
+@model("numpy.asarray")
+def as_view(a: Any, /, dtype: Any = None) -> Any:
+    array, a._is_viewed = as_array(a, dtype), True
+    return array
+
+
+@model("numpy.array")
 def as_array(a: Any, /, dtype: Any = None) -> Any:
     if not (isinstance(a, Vector) and a._rank and (a._dtype in INT_BITS or a._dtype in FLOATS)):
         native.unsupported("an array of this")

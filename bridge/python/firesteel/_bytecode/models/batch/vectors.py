@@ -152,6 +152,8 @@ def tested(test: Any, left: Any, right: Any, negates: bool = False) -> Any:
 class Vector(Ordered):
     # Of several operands, the one of the highest rank gives the result its class.
     _rank = 0
+    # Whether an array shares the memory, and so would see a change.
+    _is_viewed = False
 
     def __init__(self, value: Any, dtype: str, is_present: bool = True) -> None:
         self._value = value
@@ -163,6 +165,8 @@ class Vector(Ordered):
         return type(self)(value, dtype, self._is_present)
 
     def _become(self, value: Any, dtype: str) -> None:
+        if self._is_viewed:
+            native.unsupported("a change to what another array is a view of")
         self._value = value
         self._dtype = dtype
 
@@ -300,6 +304,13 @@ class Scalar(Vector):
 
     def _like(self, value: Any, dtype: str) -> Any:
         return Scalar(value, dtype)
+
+    def _as_index(self) -> Any:
+        return self._value if self._dtype in INT_BITS else native.replay()
+
+    def __format__(self, specification: str) -> Any:
+        is_pythons = specification != "" and self._dtype in ("float64", "int64")
+        return format(self._value, specification) if is_pythons else native.unsupported("this text of a NumPy number")
 
     def __bool__(self) -> bool:
         return bool(self._value)
