@@ -7,9 +7,9 @@ from .declare import Missing, model, native
 from .mappings import Values
 from .numbers import as_index, is_finite
 from .objects import Iterator, Mapped
-from .sequences import Countdown
-from .sets import AnySet, in_any_order
-from .strings import Backwards
+from .sequences import Countdown, sorted_positions
+from .sets import in_any_order
+from .strings import Backwards, Characters
 from .syntax import iterable as checked
 
 ENDLESS = range(2**62)
@@ -114,6 +114,8 @@ def _by_position(items: Any) -> Any:
     if isinstance(items, (dict, Values)):
         view = items.keys() if isinstance(items, dict) else items
         return native.make(Computed, (view._at, view._dict._positions()))
+    if isinstance(items, str) and native.is_ascii(items):
+        return native.make(Characters, (items,))
     return list(items) if isinstance(items, (str, bytes, Backwards)) else iterator(items)
 
 
@@ -238,30 +240,10 @@ def greatest(*arguments: Any, key: Any = None, default: Any = Missing) -> Any:
     return _extreme(arguments, key, default, True)
 
 
-def _check_totally_ordered(rank: Any) -> None:
-    """Any two stable sorts agree only on values that are."""
-    if (isinstance(rank, float) and rank != rank) or isinstance(rank, AnySet) or native.has_method(rank, "astype"):
-        native.replay()
-    if isinstance(rank, (tuple, list)):
-        if native.is_json(rank):
-            native.replay()
-        for part in rank:
-            _check_totally_ordered(part)
-
-
 @model("builtins.sorted")
 def in_order(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> list[Any]:
     items = list(iterable if key is not None else in_any_order(iterable))
-    ranks = items if key is None else [key(item) for item in items]
-    is_reversed = as_index(reverse) != 0 if reverse is not None else native.replay()
-    for rank in ranks:
-        _check_totally_ordered(rank)
-
-    def goes_before(later: int, earlier: int) -> Any:
-        x, y = native.item(ranks, later), native.item(ranks, earlier)
-        return y < x if is_reversed else x < y
-
-    return [native.item(items, at) for at in native.sorted_positions(len(items), goes_before)]
+    return [native.item(items, at) for at in sorted_positions(items, key, reverse)]
 
 
 largest = model("heapq.nlargest")(lambda n, iterable, key=None: _first(n, iterable, key, True))

@@ -48,6 +48,34 @@ def shown_items(items: Any) -> str:
     return ", ".join(repr(item) for item in items)
 
 
+def _check_totally_ordered(rank: Any) -> None:
+    """Any two stable sorts agree only on values that are."""
+    if (
+        (isinstance(rank, float) and rank != rank)
+        or isinstance(rank, (set, frozenset))
+        or native.has_method(rank, "astype")
+    ):
+        native.replay()
+    if isinstance(rank, (tuple, list)):
+        if native.is_json(rank):
+            native.replay()
+        for part in rank:
+            _check_totally_ordered(part)
+
+
+def sorted_positions(items: list[Any], key: Any, reverse: Any) -> Any:
+    ranks = items if key is None else [key(item) for item in items]
+    is_reversed = as_index(reverse) != 0 if reverse is not None else native.replay()
+    for rank in ranks:
+        _check_totally_ordered(rank)
+
+    def goes_before(later: int, earlier: int) -> Any:
+        x, y = native.item(ranks, later), native.item(ranks, earlier)
+        return y < x if is_reversed else x < y
+
+    return native.sorted_positions(len(items), goes_before)
+
+
 @model("copied_range")
 def copied_range(items: Any, start: int, length: int) -> list[Any]:
     return [native.item(items, at) for at in native.counting(start, start + length, 1, False)]
@@ -241,23 +269,21 @@ class List(Sequence):
         return list(self)
 
     def reverse(self: Any) -> None:
-        self._become(self[::-1])
+        for at, item in enumerate(self[::-1]):
+            native.set_item(self, at, item)
 
-    def sort(self: Any, *, key: Any = None, reverse: Any = False) -> Any:
-        if key is None:
-            return self._become(sorted(self, reverse=reverse))
+    def sort(self: Any, *, key: Any = None, reverse: Any = False) -> None:
         # To `key`, the list is empty.
         items = self.copy()
         self.clear()
         try:
-            items = sorted(items, key=key, reverse=reverse)
+            order = sorted_positions(items, key, reverse)
         except Exception:
             native.replay()
-        return native.replay() if self else self.extend(items)
-
-    def _become(self: Any, items: list[Any]) -> None:
-        for at in native.positions(items):
-            native.set_item(self, at, native.item(items, at))
+        if self:
+            native.replay()
+        for at in order:
+            native.append(self, native.item(items, at))
 
 
 @model("builtins.tuple", real=tuple)

@@ -24,9 +24,9 @@ def as_text(value: Any) -> str:
     return native.unsupported("this type as a str")
 
 
-def _limit_scan(text: str, size: int) -> None:
-    if native.in_loop() and (size > MAX_SCAN_IN_LOOP) & (not native.is_known_ascii(text)):
-        native.replay()
+def _scanned(text: str, size: int) -> Any:
+    """Return a text that is not known to be ASCII, of which so much is about to be scanned."""
+    return native.replay() if native.in_loop() and smaller(size, native.size(text)) > MAX_SCAN_IN_LOOP else text
 
 
 def _offset(text: str, index: Any, default: int) -> Any:
@@ -34,8 +34,10 @@ def _offset(text: str, index: Any, default: int) -> Any:
     if index is None:
         return default
     index = as_index(index)
-    _limit_scan(text, smaller(index, native.size(text)))
-    return native.char_offset(text, index if index >= 0 else larger(len(text) + index, 0))
+    index = index if index >= 0 else larger(len(text) + index, 0)
+    if native.in_loop() and native.is_known_ascii(text):
+        return smaller(index, native.size(text))
+    return native.char_offset(_scanned(text, index), index)
 
 
 def _rest(text: str, offset: int) -> Any:
@@ -138,6 +140,18 @@ def only_ascii(pieces: Any, errors: str, replacement: str, error: Any) -> str:
     return "".join(piece if piece.isascii() else "" if errors == "ignore" else replacement for piece in pieces)
 
 
+class Characters:
+    """Those of a text that is ASCII, by position."""
+
+    _text: str
+
+    def __len__(self) -> Any:
+        return native.size(self._text)
+
+    def __getitem__(self, at: int) -> Any:
+        return native.ascii_at(self._text, at)
+
+
 class Backwards:
     _text: Any
 
@@ -156,8 +170,9 @@ class Str:
         return returned_text(value.__str__()) if native.has_method(value, "__str__") else repr(value)
 
     def __len__(self: Any) -> Any:
-        _limit_scan(self, native.size(self))
-        return native.char_count(self)
+        if native.in_loop() and native.is_known_ascii(self):
+            return native.size(self)
+        return native.char_count(_scanned(self, native.size(self)))
 
     def __repr__(self) -> Any:
         return native.quote(self, unicode.PRINTABLE, False)
@@ -209,8 +224,7 @@ class Str:
 
     def __getitem__(self: Any, index: Any) -> Any:
         if not isinstance(index, slice):
-            _limit_scan(self, native.size(self))
-            if native.is_ascii(self):
+            if native.is_known_ascii(self) or native.is_ascii(_scanned(self, native.size(self))):
                 return native.ascii_at(self, checked_index(index, native.size(self)))
             return native.char_at(self, native.char_offset(self, checked_index(index, len(self))))
         if index.step is None:
