@@ -3,6 +3,8 @@
 import collections
 import dataclasses
 import datetime
+import decimal
+import enum
 import functools
 import hmac
 import html
@@ -147,6 +149,7 @@ CYCLE["next"] = CYCLE
 KEYWORDS = ["an", "k1", "a.b"]
 ZONE = zoneinfo.ZoneInfo("Europe/Oslo")
 NETWORK = ipaddress.ip_network("172.16.0.0/12")
+Tier = enum.Enum("Tier", {"LOW": "low", "HIGH": 2})
 ROWS = [Row(name="a", size=1), Row(name="k17", size=None)]
 COMPILED = [
     *[(function, INTS) for function in (local_object, nonlocal_counter, aliased_rows, many_keys, matched)],
@@ -170,6 +173,7 @@ COMPILED = [
     (html.unescape, ["AT&T &amp; &lt;b&gt;", "&#39;&#x1F600;&eacute&notit", "?a=1&copy=2&b=3", "& &# &;", ""]),
     (lambda s: (os.path.split(s), os.path.splitext(s)), ["", "/", "//a", "a//b/", "/a.b/c", "..a", ".a.b.", "a/b.gz"]),
     (lambda s: ipaddress.ip_address(s) in NETWORK, ["172.15.255.255", "172.16.0.0", "172.31.9.9", "172.32.0.0"]),
+    (lambda n: ((tier := Tier.HIGH if n > 2 else Tier.LOW).name, tier.value, tier is Tier.LOW), INTS),
     (functools.partial(str.replace, "a-b-a", "a"), TEXTS),
 ]
 
@@ -619,3 +623,15 @@ def test_a_view_sees_a_change(spark, function):
 def test_numpy_does_not_mix_texts_and_numbers(spark):
     with pytest.raises(Exception, match="DTypePromotionError"):
         run(spark, lambda n: pd.Series(np.where(n > 1, "large", np.nan)), INTS, "string", F.pandas_udf)
+
+
+@pytest.mark.parametrize("use_arrow", [True, False])
+def test_a_quotient_that_does_not_end_is_rounded_to_the_declared_scale(spark, use_arrow):
+    def shares():
+        make = functools.partial(F.udf, useArrow=use_arrow)
+        return run(spark, lambda n: decimal.Decimal("-19.99") / n, range(1, 200), "decimal(9, 3)", make)
+
+    got, udf = shares()
+    spark.conf.set("spark.firesteel.udf.compile", "false")
+    assert got == shares()[0]
+    assert (udf.compiled, udf.rows_replayed) == (True, 0)

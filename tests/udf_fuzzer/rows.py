@@ -199,7 +199,7 @@ GRAMMAR = Grammar({
         sorted(<strs>, key=lambda v: (len(v), v.lower())) ; <strs>[<bound>:<bound>] ; [v.strip() for v in <strs> if v]
         list(<dict>) ; sorted(set(<strs>)) ; list(dict.fromkeys(<strs>)) ; list(map(str, <ints>))
         re.findall(r"\\w+", <str>) ; re.split(<pattern>, <str>) ; [f.group() for f in re.finditer(<pattern>, <str>)]
-        <strs> + <strs>
+        <strs> + <strs> ; sorted(<dict>.keys() & WORDS) ; sorted(<dict>.keys() - <dict>.keys() | set(<strs>))
     """),
     "dict": ("""m ; counts ; {} ; {"a": a, "b": 2}""", """
         {v: len(v) for v in <strs>} ; dict(zip(<strs>, <ints>)) ; {<str>: <int>, <str>: <int>} ; {**<dict>, "a": <int>}
@@ -230,7 +230,8 @@ GRAMMAR = Grammar({
     "decimal": ("""q ; Decimal("0.075") ; Decimal(3)""", """
         <decimal> + <decimal> ; <decimal> - <int> ; <decimal> * <decimal> ; <decimal> / 8 ; -<decimal> ; Decimal(<str>)
         round(<decimal>, <small>) ; <decimal>.quantize(Decimal("0.01"), rounding=ROUND_HALF_UP)
-        <decimal>.quantize(Decimal(1), ROUND_FLOOR)
+        <decimal>.quantize(Decimal(1), ROUND_FLOOR) ; round(<decimal> / <int>, <small>) ; Decimal(int(<decimal> / 7))
+        (<decimal> / <decimal>).quantize(Decimal("0.001"), ROUND_HALF_UP)
     """),
     "any": ("None ; a ; x ; s ; ns ; r ; value", """
         <int> ; <float> ; <str> ; <bool> ; <ints> ; <strs> ; <floats> ; <dict> ; <bytes> ; <decimal> ; (<any>, <any>)

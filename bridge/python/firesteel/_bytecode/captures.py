@@ -7,6 +7,7 @@ by its number. Attributes are followed only where some described code uses their
 import array
 import builtins
 import dis
+import enum
 import functools
 import importlib
 import sys
@@ -165,6 +166,10 @@ class Captures:
             return {"Member": [self.constant(owner[0]), self.attribute_name(value.__name__)]}
         if kind is types.SimpleNamespace:
             return self._object("SimpleNamespace", None, vars(value))
+        if isinstance(value, enum.EnumType):
+            return self._object(value.__name__, None, value.__members__)
+        if isinstance(value, enum.Enum):
+            return self._object(kind.__name__, None, {"name": value.name, "value": value.value})
         if kind.__name__ == "Broadcast" and kind.__module__.partition(".")[0] in ("firesteel", "pyspark"):
             return self._object("Broadcast", None, {"value": value.value})
         if _is_plain_class(kind) and hasattr(value, "__dict__") and not isinstance(value, tuple):

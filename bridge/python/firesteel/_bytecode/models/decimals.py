@@ -135,15 +135,19 @@ class Decimal(Ordered):
     __rmul__ = __mul__
 
     def __truediv__(self, other: Any) -> Any:
-        """A quotient that does not end overflows, and so is replayed."""
         if (other := _operand(other)) is None:
             return NotImplemented
         if not other:
             native.replay()
         digits, exponent = self._digits, self._exponent - other._exponent
+        is_negative = self._is_negative != other._is_negative
         while digits % other._digits:
+            if digits >= 2**63 // 10:
+                return native.make(
+                    Quotient, (is_negative, self._digits, other._digits, self._exponent - other._exponent)
+                )
             digits, exponent = digits * 10, exponent - 1
-        return _made(self._is_negative != other._is_negative, digits // other._digits, exponent)
+        return _made(is_negative, digits // other._digits, exponent)
 
     def __int__(self) -> Any:
         return self._rounded(0, decimal.ROUND_DOWN)._scaled(0)
@@ -201,3 +205,24 @@ class Decimal(Ordered):
 
     def is_zero(self) -> bool:
         return not self
+
+
+class Quotient:
+    """A Decimal with too many digits, which can only be rounded. Its operands are too short for the context's own
+    rounding to have made a tie."""
+
+    _is_negative: bool
+    _dividend: int
+    _divisor: int
+    _exponent: int
+    _reported_class = None
+
+    def _rounded(self, exponent: int, rounding: Any) -> Any:
+        places = self._exponent - exponent
+        divisor = self._divisor * _unit(max(-places, 0))
+        kept, dropped = divmod(self._dividend * _unit(max(places, 0)), divisor)
+        return _made(
+            self._is_negative, kept + _rounds_away(rounding, self._is_negative, kept, dropped, divisor), exponent
+        )
+
+    quantize, __round__, __int__ = Decimal.quantize, Decimal.__round__, Decimal.__int__

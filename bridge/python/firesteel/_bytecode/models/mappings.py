@@ -207,12 +207,29 @@ class Values:
         return any(same(item, wanted) for item in self)
 
 
+def _members(keys: Any) -> Any:
+    """Only texts, since of two equal numbers, such as 1 and 1.0, an operator might keep either."""
+    if not isinstance(keys, (Keys, set, frozenset)):
+        native.unsupported("this operator on the keys of a dict")
+    members = set(keys._dict if isinstance(keys, Keys) else keys)
+    return members if all(isinstance(member, str) for member in members._items) else native.replay()
+
+
 class Keys(Values):
     def _at(self, at: int) -> Any:
         return native.item(self._dict._keys, at)
 
     def __contains__(self, key: Any) -> bool:
         return key in self._dict
+
+    def __and__(self, other: Any) -> Any:
+        return _members(self) & _members(other)
+
+    def __or__(self, other: Any) -> Any:
+        return _members(self) | _members(other)
+
+    def __sub__(self, other: Any) -> Any:
+        return _members(self) - _members(other)
 
 
 class Items(Values):

@@ -7,7 +7,7 @@ or a list, of pairs for a map. Any other case is replayed, and so goes through P
 import decimal
 from typing import Any
 
-from .decimals import Decimal
+from .decimals import Decimal, Quotient
 from .declare import model, native
 from .durations import Timedelta
 from .numbers import POWERS_OF_TEN, is_finite
@@ -71,6 +71,9 @@ def _struct(value: Any, fields: tuple[Any, ...], scalar: Any) -> Any:
 def exact_scalar(value: Any, kind: tuple[Any, ...], zone: str, rounding: str) -> Any:
     """Coerce a value whose Python type is the declared one's own."""
     name = kind[0]
+    if name == "decimal" and isinstance(value, (Decimal, Quotient)):
+        digits = value._rounded(-kind[2], rounding)._scaled(-kind[2])
+        return digits if kind[1] > 18 or abs(digits) < POWERS_OF_TEN[kind[1]] else native.replay()
     if name in INTEGER_BITS and type(value) is int and fits(value, INTEGER_BITS[name]):
         return value
     if name in ("float", "double") and type(value) is float:
@@ -89,9 +92,6 @@ def exact_scalar(value: Any, kind: tuple[Any, ...], zone: str, rounding: str) ->
         return value._micros
     if name == "time" and isinstance(value, Time) and kind[1] >= 6:
         return value._micros * 1000
-    if name == "decimal" and isinstance(value, Decimal):
-        digits = value._rounded(-kind[2], rounding)._scaled(-kind[2])
-        return digits if kind[1] > 18 or abs(digits) < POWERS_OF_TEN[kind[1]] else native.replay()
     return native.replay()
 
 

@@ -3,6 +3,7 @@
 import decimal
 from typing import Any
 
+from ..decimals import Decimal, Quotient
 from ..declare import model, native
 from ..iteration import Elements
 from ..numbers import NAN
@@ -172,6 +173,8 @@ def column_scalar(value: Any, kind: tuple[Any, ...]) -> Any:
         value = int(value) if value.is_integer() and abs(value) < 2**53 else native.replay()
     if type(value) is int and kind[0] in ("float", "double"):
         return exact_float(value, kind[0])
-    if isinstance(value, decimal.Decimal) and kind[0] == "decimal" and value._exponent < -kind[2]:
+    if isinstance(value, Quotient) or (
+        isinstance(value, Decimal) and kind[0] == "decimal" and value._exponent < -kind[2]
+    ):
         native.replay()
     return exact_scalar(value, kind, "session", decimal.ROUND_HALF_EVEN)

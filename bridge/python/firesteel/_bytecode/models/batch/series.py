@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from .. import objects
-from ..decimals import Decimal
+from ..decimals import Decimal, Quotient
 from ..declare import Missing, model, native
 from ..durations import Timedelta
 from ..iteration import Elements
@@ -41,6 +41,8 @@ def require_pandas_3() -> None:
 
 def inferred(value: Any) -> tuple[Any, str]:
     """Return the element and the dtype of a Series made from Python values, which all rows' types decide."""
+    if isinstance(value, Quotient):
+        native.replay()
     for classes, dtype in (((bool,), "bool"), ((int,), "int64"), ((float,), "float64")):
         if native.is_always(value, classes):
             return value, dtype
