@@ -101,3 +101,12 @@ def test_dropping_partitions_keeps_the_others(spark, warehouse):
     assert ids(spark.table("t")) == [1, 4]
     with pytest.raises(AnalysisException, match="PARTITIONS_NOT_FOUND"):
         spark.sql("ALTER TABLE t DROP PARTITION (p = 0)")
+
+
+def test_an_append_must_match_its_table(spark, warehouse, tmp_path):
+    spark.sql("SELECT 1 AS a, 2 AS b").write.saveAsTable("t")
+    with pytest.raises(AnalysisException, match="2 columns"):
+        spark.sql("SELECT 3 AS a").write.saveAsTable("t", mode="append")
+    with pytest.raises(AnalysisException, match="location"):
+        spark.sql("SELECT 3 AS a, 4 AS b").write.saveAsTable("t", mode="append", path=str(tmp_path / "elsewhere"))
+    assert ids(spark.table("t")) == [1]

@@ -132,3 +132,72 @@ def test_a_plain_folder_is_not_a_table(spark, path):
     spark.range(1).write.parquet(path)
     with pytest.raises(PySparkException, match="is not a Delta table"):
         read(spark, path)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "at >= '2024-05-01' AND at < '2024-05-02'",
+        "wall BETWEEN '2024-05-01' AND '2024-05-01 23:59:59.5' AND NOT day <=> date'2024-04-30'",
+        '`it\'s` = "id" AND (id IN (2L, 9) OR price > 2.5) AND day IS NOT NULL',
+        "date_sub('2024-05-02', 1) <= day AND ratio >= 0 AND flag",
+    ],
+)
+def test_replace_where_is_sparks_sql(spark, path, condition):
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    spark.conf.set("spark.sql.sources.partitionOverwriteMode", "dynamic")
+
+    def rows(*values):
+        return spark.sql(f"""
+            SELECT int(id), timestamp(t) AS at, cast(t AS timestamp_ntz) AS wall, date(t) AS day, 'id' AS `it's`,
+                cast(id AS decimal(5, 2)) AS price, -double(id % 1) AS ratio, true AS flag
+            FROM VALUES {", ".join(map(str, values))} AS given(id, t)""").write.partitionBy("day")
+
+    rows((1, "2024-04-30 22:00"), (2, "2024-05-01 12:00"), (3, "2024-05-01 22:00")).save(path, "delta")
+    rows((9, "2024-05-01 23:00")).save(path, "delta", "overwrite", replaceWhere=condition)
+    assert [row[0] for row in read(spark, path)] == [1, 9]
+
+
+def test_a_replace_where_that_the_library_would_misread_is_refused(spark, path):
+    write(spark, path, [(2, "mon"), (3, "mon")])
+    with pytest.raises(PySparkException, match="replaceWhere"):
+        write(spark, path, [(3, "tue")], "overwrite", replaceWhere="id / 2 = 1.5")
+    assert read(spark, path) == [(2, "mon"), (3, "mon")]
+
+
+@pytest.fixture(params=["managed", "external"])
+def save(request, spark, tmp_path):
+    """Saves rows as the table `lake.t`, which is partitioned by its first column."""
+    spark.sql("CREATE DATABASE lake LOCATION :folder", {"folder": str(tmp_path / "lake")})
+    place = {"path": str(tmp_path / "outside")} if request.param == "external" else {}
+
+    def save_rows(values, mode, columns="day, id", **options):
+        frame = spark.sql(f"SELECT * FROM VALUES {values} AS given({columns})")
+        frame.write.saveAsTable("lake.t", "delta", mode, **place, **options)
+        return sorted(map(tuple, spark.table("lake.t").collect()))
+
+    save_rows("('mon', 1), ('tue', 2)", "append", partitionBy="day")
+    yield save_rows
+    spark.catalog.dropDatabase("lake", cascade=True)
+
+
+def test_a_named_table_is_written_as_its_path_is(save):
+    assert save("('mon', 3)", "overwrite", partitionOverwriteMode="dynamic") == [("mon", 3), ("tue", 2)]
+    assert save("('tue', 4)", "overwrite", replaceWhere="day = 'tue'") == [("mon", 3), ("tue", 4)]
+    assert save("('wed', 5, true)", "append", "day, id, ok", mergeSchema=True)[1:] == [
+        ("tue", 4, None),
+        ("wed", 5, True),
+    ]
+    assert save("(6)", "overwrite", "n", overwriteSchema=True) == [(6,)]
+
+
+def test_statements_on_a_named_table(spark, save):
+    def after(statement):
+        spark.sql(statement)
+        return sorted(map(tuple, spark.table("lake.t").collect()))
+
+    save("('tue', 4)", "overwrite", replaceWhere="day = 'tue'")
+    assert after("INSERT INTO lake.t VALUES ('wed', 5)") == [("mon", 1), ("tue", 4), ("wed", 5)]
+    assert after("INSERT OVERWRITE lake.t PARTITION (day = 'mon') SELECT 1 WHERE false") == [("tue", 4), ("wed", 5)]
+    assert after("INSERT OVERWRITE lake.t VALUES ('sun', 7)") == [("sun", 7)]
+    assert after("CREATE OR REPLACE TABLE lake.t USING delta AS SELECT 'x' AS other") == [("x",)]

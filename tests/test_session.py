@@ -15,7 +15,8 @@ NAN = float("nan")
 
 
 def test_sessions_are_independent_and_stop():
-    with firesteel.session({"spark.sql.ansi.enabled": False}) as spark:
+    with firesteel.session() as spark:
+        spark.conf.set("spark.sql.ansi.enabled", False)
         assert isinstance(spark, pyspark.sql.SparkSession) and pyspark.sql.SparkSession.active() is spark
         other, clone = spark.newSession(), spark.cloneSession()
         assert [each.conf.get("spark.sql.ansi.enabled") for each in (spark, other, clone)] == ["false", "true", "false"]
@@ -95,3 +96,20 @@ def test_verify_tells_python_errors_apart(spark):
 def test_rows_are_compared_as_multisets_with_a_float_tolerance(left, right, only_left, only_right):
     found = unmatched(pa.table({"v": left}), pa.table({"v": right}))
     assert found == ([(value,) for value in only_left], [(value,) for value in only_right])
+
+
+def test_a_frame_draws_the_same_random_values_in_each_action(spark):
+    for make in (lambda: spark.range(9).selectExpr("rand()", "uuid()"), lambda: spark.sql("SELECT rand(), rand()")):
+        frame = make()
+        assert frame.collect() == frame.collect() != make().collect()
+        assert len(set(frame.first())) == 2
+
+
+def test_a_new_session_has_the_builders_settings(spark):
+    spark.configure({"spark.sql.ansi.enabled": False})
+    spark.conf.set("spark.sql.caseSensitive", True)
+    with spark.newSession() as other:
+        assert (other.conf.get("spark.sql.ansi.enabled"), other.conf.get("spark.sql.caseSensitive")) == (
+            "false",
+            "false",
+        )

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import getpass
 import os
+import threading
+import time
 import uuid
 from typing import TYPE_CHECKING, Any, Self
 
@@ -27,6 +30,13 @@ class Context:
         self.defaultParallelism = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.master = f"local[{self.defaultParallelism}]"
         self.uiWebUrl = None
+        self.startTime = time.time_ns() // 1_000_000
+        self._properties = threading.local()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Makes `isinstance(sc, pyspark.SparkContext)` true."""
+        return getattr(pyspark, "SparkContext", Context)
 
     @property
     def appName(self) -> str | None:
@@ -38,6 +48,20 @@ class Context:
 
     def getConf(self) -> SparkConf:
         return SparkConf(loadDefaults=False).setAll(list(self._session.conf.getAll.items()))
+
+    _conf = property(getConf)
+
+    def sparkUser(self) -> str:
+        return getpass.getuser()
+
+    def setLocalProperty(self, key: str, value: str) -> None:
+        vars(self._properties)[key] = value
+
+    def getLocalProperty(self, key: str) -> str | None:
+        return vars(self._properties).get(key)
+
+    def cancelAllJobs(self) -> None:
+        self._session.interruptAll()
 
     def addPyFile(self, path: str) -> None:
         self._engine.add_file(local_path(path), importable=True)

@@ -91,13 +91,20 @@ def commit(
     with pa.ipc.open_stream(streams[0]) as first:
         schema = given = first.schema
     replaces_schema = overwrites_schema and mode == "overwrite"
-    exists = deltalake.DeltaTable.is_deltatable(str(path))
+    exists, grows = deltalake.DeltaTable.is_deltatable(str(path)), False
     if exists and not replaces_schema:
         table = deltalake.DeltaTable(path)
-        schema = _fitted(given, pa.schema(table.schema().to_arrow()), merges_schema)
-        partition_by = partition_by or table.metadata().partition_columns
+        existing, own_partitions = pa.schema(table.schema().to_arrow()), table.metadata().partition_columns
+        schema, partition_by = _fitted(given, existing, merges_schema), partition_by or own_partitions
+        grows = schema != existing
+        if grows and own_partitions and existing.names[-len(own_partitions) :] != own_partitions:
+            # The library's own merge would move the partition columns to the end.
+            table.alter.add_columns(deltalake.Schema.from_arrow(schema).fields)
+            grows = False
     spelled = {name.lower(): name for name in schema.names}
     partition_by = [spelled[name.lower()] for name in partition_by]
+    if any(pa.types.is_binary(schema.field(name).type) for name in partition_by):
+        raise DeltaRefusal("", "a Delta table that is partitioned by a binary column")
 
     def batches() -> Iterator[pa.RecordBatch]:
         for stream in streams:
@@ -115,8 +122,8 @@ def commit(
         path,
         pa.RecordBatchReader.from_batches(schema, batches()),
         mode=mode,
-        partition_by=partition_by or None,
-        schema_mode="overwrite" if replaces_schema else "merge" if merges_schema and exists else None,
+        partition_by=partition_by,
+        schema_mode="overwrite" if replaces_schema else "merge" if grows else None,
         predicate=replace_where if mode == "overwrite" else None,
         commit_properties=user_metadata and deltalake.CommitProperties(custom_metadata={"userMetadata": user_metadata}),
     )

@@ -41,6 +41,7 @@ class SparkSession(ConnectSession):
         self._client = self._firesteel = Client(engine, session_id)
         self._session_id = session_id
         self.release_session_on_close = True
+        self._built_with: dict[str, object] = {}
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -59,16 +60,21 @@ class SparkSession(ConnectSession):
         return self._client.remembering(super().sql(sqlQuery, args, **kwargs))  # type: ignore[arg-type]
 
     def newSession(self) -> SparkSession:
-        return SparkSession(self._client.engine, str(uuid.uuid4()))
+        session = SparkSession(self._client.engine, str(uuid.uuid4()))
+        session.configure(self._built_with)
+        return session
 
     def cloneSession(self, new_session_id: str | None = None) -> SparkSession:
         request = proto.CloneSessionRequest(session_id=self._session_id, new_session_id=new_session_id)
-        return SparkSession(self._client.engine, self._client._stub.CloneSession(request).new_session_id)
+        session = SparkSession(self._client.engine, self._client._stub.CloneSession(request).new_session_id)
+        session._built_with = dict(self._built_with)
+        return session
 
     def configure(self, conf: Mapping[str, object]) -> None:
         """Apply settings as a builder does, which may set those that are fixed afterwards."""
         if conf:
             self.conf._set_all({key: to_str(value) for key, value in conf.items()}, silent=True)  # type: ignore[misc]
+            self._built_with.update(conf)
 
     def createDataFrame(self, data: Any, *args: Any, **options: Any) -> Any:
         frame: Any = super().createDataFrame(data, *args, **options)

@@ -6,13 +6,11 @@ use std::hash::Hash;
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
-/// Forgets everything when it reaches this many entries.
-const CAPACITY: usize = 512;
+/// Forgets everything when it reaches its capacity.
+pub struct Memo<K, V, const CAPACITY: usize = 512>(RwLock<Option<HashMap<K, V>>>);
 
-pub struct Memo<K, V>(RwLock<Option<HashMap<K, V>>>);
-
-impl<K: Hash + Eq, V: Clone> Memo<K, V> {
-    pub const fn empty() -> Memo<K, V> {
+impl<K: Hash + Eq, V: Clone, const CAPACITY: usize> Memo<K, V, CAPACITY> {
+    pub const fn empty() -> Self {
         Memo(RwLock::new(None))
     }
 

@@ -100,7 +100,10 @@ impl Analyzed {
     /// `plan` keeps one of each group of rows, whose dropped columns a filter or sort may still read.
     pub fn deduplicated(&self, plan: Plan) -> Analyzed {
         let Analyzed { plan, scope } = self.moved_to(plan);
-        Analyzed { plan, scope: Scope::new(scope.attributes.clone(), vec![], self.scope.below.clone()) }
+        Analyzed {
+            plan,
+            scope: Scope::new(scope.attributes.clone(), self.scope.hidden.clone(), self.scope.below.clone()),
+        }
     }
 
     pub fn qualified(self, qualifier: &[String]) -> Analyzed {

@@ -19,8 +19,8 @@ use firesteel_syntax::{
 use firesteel_types::{Config, Field, Result, TableAnalyzer};
 
 pub use catalog::{
-    CATALOG_NAME, Catalog, DEFAULT_DATABASE, Database, Definition, Function, Functions, GLOBAL_DATABASE, Namespace,
-    Source, Table, View, without_session,
+    CATALOG_NAME, CachedPlans, Catalog, DEFAULT_DATABASE, Database, Definition, Function, Functions, GLOBAL_DATABASE,
+    Namespace, Source, Table, View, without_session,
 };
 pub use plans::{equivalent, semantic_hash};
 pub use relations::assign;

@@ -25,7 +25,7 @@ use session::{Session, SharedCatalog};
 use wire::proto::interrupt_request::Interrupt;
 use wire::{decode, proto};
 
-/// Sessions that share one engine, and their databases and global views. Each is made at its first request.
+/// Sessions that share one engine, and their databases, global views and caches. Each is made at its first request.
 pub struct Server {
     engine: Engine,
     shared: Arc<Mutex<SharedCatalog>>,

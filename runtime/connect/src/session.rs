@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
-use firesteel_analyzer::{Catalog, DEFAULT_DATABASE, Database, Namespace, View};
+use firesteel_analyzer::{CachedPlans, Catalog, DEFAULT_DATABASE, Database, Namespace, View};
 use firesteel_engine::{Engine, Query, Report};
 use firesteel_plan::CachedTable;
 use firesteel_types::Config;
@@ -12,12 +12,14 @@ use parking_lot::Mutex;
 use crate::settings::machine_defaults;
 use crate::wire::proto::StorageLevel;
 
+/// What `persist` was given. It is only ever reported back.
+type StorageLevels = Arc<Mutex<Vec<(Weak<CachedTable>, StorageLevel)>>>;
+
 pub struct Session {
     pub id: String,
     pub engine: Engine,
     pub config: Mutex<Config>,
-    /// What `persist` was given. It is only ever reported back.
-    pub storage_levels: Mutex<Vec<(Weak<CachedTable>, StorageLevel)>>,
+    pub storage_levels: StorageLevels,
     /// The plan ids of `createTable` calls that have run. The same plan, sent again, reads the table.
     pub created_tables: Mutex<HashSet<i64>>,
     pub running: Mutex<Vec<Arc<Operation>>>,
@@ -37,6 +39,8 @@ pub struct Operation {
 pub struct SharedCatalog {
     databases: Namespace<Database>,
     global_views: Namespace<View>,
+    cached: CachedPlans,
+    storage_levels: StorageLevels,
 }
 
 impl Default for SharedCatalog {
@@ -44,17 +48,23 @@ impl Default for SharedCatalog {
         let mut databases = Namespace::default();
         let comment = Some("default database".to_owned());
         databases.insert(DEFAULT_DATABASE, Database { comment, ..Database::default() });
-        SharedCatalog { databases, global_views: Namespace::default() }
+        SharedCatalog {
+            databases,
+            global_views: Namespace::default(),
+            cached: Arc::default(),
+            storage_levels: Arc::default(),
+        }
     }
 }
 
 impl Session {
     pub fn new(id: &str, engine: Engine, shared: Arc<Mutex<SharedCatalog>>) -> Session {
+        let storage_levels = shared.lock().storage_levels.clone();
         Session {
             id: id.to_owned(),
             engine,
             config: Mutex::new(machine_defaults()),
-            storage_levels: Mutex::default(),
+            storage_levels,
             created_tables: Mutex::default(),
             running: Mutex::default(),
             latest_query: Mutex::default(),
@@ -78,8 +88,10 @@ impl Session {
     pub fn edit_catalog<T>(&self, edit: impl FnOnce(&mut Catalog) -> T) -> T {
         let (mut catalog, mut shared) = (self.catalog.lock(), self.shared.lock());
         (catalog.databases, catalog.global_views) = (shared.databases.clone(), shared.global_views.clone());
+        catalog.cached = shared.cached.clone();
         let result = edit(&mut catalog);
-        *shared = SharedCatalog { databases: catalog.databases.clone(), global_views: catalog.global_views.clone() };
+        (shared.databases, shared.global_views) = (catalog.databases.clone(), catalog.global_views.clone());
+        shared.cached = std::mem::take(&mut catalog.cached);
         result
     }
 

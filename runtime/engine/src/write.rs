@@ -8,13 +8,13 @@ use crate::parallel::cores;
 use crate::{Query, memory};
 
 impl Query {
-    /// Stages the rows of an analyzed plan, and gives their number. The caller commits.
-    pub fn write(&self, plan: &Plan, write: &Write) -> Result<usize> {
+    /// Stages the rows of an analyzed plan. The caller commits.
+    pub fn write(&self, plan: &Plan, write: &Write) -> Result<()> {
         let room = memory::writer_share(self.memory_limit()) / cores();
-        let rows = self.for_each_partition(plan, |partition, batches| {
+        self.for_each_partition(plan, |partition, batches| {
             let reservation = self.pool().reserve(0);
             write.write_partition(partition, batches, &Memory { room, report: &|bytes| reservation.resize(bytes) })
         })?;
-        Ok(rows.into_iter().sum())
+        Ok(())
     }
 }

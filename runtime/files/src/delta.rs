@@ -20,6 +20,10 @@ use crate::{Options, SaveMode, paths};
 
 pub const FORMAT: &str = "delta";
 
+pub fn is_delta(format: &str) -> bool {
+    format.eq_ignore_ascii_case(FORMAT)
+}
+
 /// Reads and extends transaction logs.
 pub trait DeltaLog: Send + Sync {
     /// The table at a version, at an instant in microseconds, or else as it is now.
@@ -111,7 +115,7 @@ fn members(snapshot: &DeltaSnapshot, fields: &[Field]) -> Result<Vec<Member>> {
         // A file that is gone matters only to a scan that cannot skip it.
         let file = match path.metadata() {
             Ok(metadata) => DataFile::new(path, &metadata),
-            Err(_) => DataFile { path, size: 1, modified_nanos: 0, held: None },
+            Err(_) => DataFile { path, size: 1, ..DataFile::default() },
         };
         let known = |bound: &Cells| Some(bound.datum(row)).filter(|bound| *bound != Datum::Null);
         let summary = |(min, max)| Summary { min: known(min), max: known(max), ..Summary::default() };

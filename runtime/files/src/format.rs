@@ -13,6 +13,15 @@ use crate::text::{Csv, Json, Plain};
 use crate::write::Output;
 use crate::{Leaves, Options, delta};
 
+/// In lower case, and without the package that older jobs put in front, as in `com.databricks.spark.csv`.
+pub fn short_name(name: &str) -> String {
+    const PACKAGES: [&str; 3] =
+        ["org.apache.spark.sql.execution.datasources.", "org.apache.spark.sql.", "com.databricks.spark."];
+    let name = name.to_lowercase();
+    let in_package = PACKAGES.iter().find_map(|package| name.strip_prefix(package)?.split('.').next());
+    in_package.unwrap_or(&name).to_owned()
+}
+
 /// Sets a format up with the user's options.
 pub fn named(name: &str, options: &Options, config: &Config) -> Result<Box<dyn Format>> {
     options.refuse_unknown()?;

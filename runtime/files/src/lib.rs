@@ -8,6 +8,7 @@ mod disk;
 mod error;
 mod format;
 mod listing;
+mod named;
 mod names;
 mod parquet;
 mod partition_values;
@@ -17,14 +18,16 @@ mod predicate;
 mod scan;
 mod sizes;
 mod source;
+mod stream_log;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
 mod write;
 
-pub use delta::{DeltaCommit, DeltaLog, DeltaSnapshot, use_delta_log};
+pub use delta::{DeltaCommit, DeltaLog, DeltaSnapshot, is_delta, use_delta_log};
 pub use firesteel_types::Options;
+pub use named::Named;
 pub use partitions::folder_name;
 pub use paths::{is_glob, local as local_path};
 pub use predicate::{Predicate, Test};

@@ -12,14 +12,17 @@ use glob::Pattern;
 
 use crate::error::{FILE_IS_GONE, in_file, unreadable};
 use crate::partition_values::ValueText;
+use crate::stream_log::committed_files;
 use crate::{Options, paths, write};
 
 /// One version of one file.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct DataFile {
     pub path: PathBuf,
     pub size: u64,
     pub modified_nanos: i128,
+    /// Unlike the other time, a copy cannot keep this one. A new link changes it too.
+    pub changed_nanos: i128,
     /// The content of one that is not on disk.
     pub held: Option<Bytes>,
 }
@@ -30,11 +33,12 @@ impl<T: Read + Seek + Send> Content for T {}
 
 impl DataFile {
     pub fn new(path: PathBuf, metadata: &Metadata) -> DataFile {
-        DataFile { path, size: metadata.len(), modified_nanos: modified_nanos(metadata), held: None }
+        let changed_nanos = nanos(metadata.ctime(), metadata.ctime_nsec());
+        DataFile { path, size: metadata.len(), modified_nanos: modified_nanos(metadata), changed_nanos, held: None }
     }
 
     pub fn in_memory(content: Bytes) -> DataFile {
-        DataFile { path: "records".into(), size: content.len() as u64, modified_nanos: 0, held: Some(content) }
+        DataFile { path: "records".into(), size: content.len() as u64, held: Some(content), ..DataFile::default() }
     }
 
     pub fn content(&self) -> Result<Box<dyn Content>> {
@@ -66,8 +70,15 @@ impl DataFile {
 }
 
 fn modified_nanos(metadata: &Metadata) -> i128 {
-    i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec())
+    nanos(metadata.mtime(), metadata.mtime_nsec())
 }
+
+fn nanos(seconds: i64, fraction: i64) -> i128 {
+    i128::from(seconds) * 1_000_000_000 + i128::from(fraction)
+}
+
+/// Parquet files that hold a folder's schema and no rows, the most trusted first.
+pub const SUMMARIES: [&str; 2] = ["_common_metadata", "_metadata"];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Listing {
@@ -75,6 +86,8 @@ pub struct Listing {
     pub roots: Vec<PathBuf>,
     /// At every depth, in order of their paths under each root.
     pub files: Vec<Arc<DataFile>>,
+    /// Those named as in [`SUMMARIES`].
+    pub summaries: Vec<Arc<DataFile>>,
 }
 
 impl Listing {
@@ -94,6 +107,11 @@ impl Listing {
             }
         }
         listing.files.retain(|file| filter.keeps(file));
+        if let [folder] = patterns
+            && let Some(committed) = committed_files(folder).map_err(|error| in_file(unreadable(error), folder))?
+        {
+            listing.files.retain(|file| file.path.file_name().is_some_and(|name| committed.contains(name)));
+        }
         Ok(listing)
     }
 
@@ -129,6 +147,9 @@ impl Listing {
         for entry in entries {
             let path = entry.path();
             if is_hidden(&path) {
+                if SUMMARIES.iter().any(|name| path.ends_with(name)) && path.is_file() {
+                    self.summaries.push(Arc::new(DataFile::new(path.clone(), &fs::metadata(path)?)));
+                }
                 continue;
             }
             let metadata = match if entry.file_type()?.is_symlink() { fs::metadata(&path) } else { entry.metadata() } {

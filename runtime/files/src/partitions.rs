@@ -29,8 +29,11 @@ type Spec = Vec<(String, Option<String>)>;
 pub fn discover(listing: &Listing, schema: &[Field], options: &Options, config: &Config) -> Result<Partitioned> {
     let none: Arc<[Datum]> = Arc::new([]);
     let unpartitioned = |file: &Arc<DataFile>| (Arc::clone(file), Arc::clone(&none));
+    // As in Spark, only a plain list of paths can name a file twice.
+    let mut seen = HashSet::default();
     if options.flag("recursiveFileLookup", false)? {
-        return Ok(Partitioned { fields: Vec::new(), files: listing.files.iter().map(unpartitioned).collect() });
+        let files = listing.files.iter().filter(|file| seen.insert(&file.path));
+        return Ok(Partitioned { fields: Vec::new(), files: files.map(unpartitioned).collect() });
     }
     let specs = folder_specs(listing, options, Spelling::of(config))?;
     let mut found = Partitioned::default();
@@ -45,7 +48,7 @@ pub fn discover(listing: &Listing, schema: &[Field], options: &Options, config: 
             values.insert(folder, typed.collect::<Result<_>>()?);
         }
     }
-    for file in &listing.files {
+    for file in listing.files.iter().filter(|file| specs.is_empty() || seen.insert(&file.path)) {
         match values.get(folder_of(file)) {
             Some(values) => found.files.push((Arc::clone(file), Arc::clone(values))),
             None => warn(&file.path, "left out", || {

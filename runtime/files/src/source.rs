@@ -14,7 +14,7 @@ use crate::format::Format;
 use crate::listing::{DataFile, Listing};
 use crate::names::NameIndex;
 use crate::predicate::Summary;
-use crate::{Options, delta, partitions};
+use crate::{Named, Options, delta, format, partitions};
 
 /// Each query resolves its tables anew, and inferring a schema can mean reading every byte.
 const REMEMBERED_SCHEMAS: usize = 64;
@@ -26,6 +26,8 @@ pub struct Source {
     pub paths: Vec<PathBuf>,
     /// Read in place of any paths.
     pub in_memory: Option<Arc<DataFile>>,
+    /// For a table of the catalog, whose folder is the one path.
+    pub named: Option<Named>,
     pub options: Options,
     pub config: Config,
 }
@@ -62,6 +64,12 @@ impl Origin {
 }
 
 impl Source {
+    /// With nothing to read yet.
+    pub fn new(format: &str, options: Options, config: &Config) -> Source {
+        let (format, config) = (format::short_name(format), config.clone());
+        Source { format, paths: Vec::new(), in_memory: None, named: None, options, config }
+    }
+
     pub fn contents(&self, format: &dyn Format, schema: Option<Fields>) -> Result<Contents> {
         let schema = schema.filter(|fields| !fields.is_empty()).map(|fields| nullable(&fields));
         if self.format == delta::FORMAT {
@@ -71,19 +79,20 @@ impl Source {
                 None => Ok(contents),
             };
         }
-        let listing = match &self.in_memory {
-            Some(file) => Listing { roots: vec![PathBuf::new()], files: vec![Arc::clone(file)] },
-            None => Listing::of(&self.paths, &self.options, &self.config)?,
-        };
-        let mut found =
-            partitions::discover(&listing, schema.as_deref().unwrap_or_default(), &self.options, &self.config)?;
+        let (listing, options) = self.listing()?;
+        let mut found = partitions::discover(&listing, schema.as_deref().unwrap_or_default(), &options, &self.config)?;
         // Spark reads larger files first. The numbered parts of a write keep their order, since it may be a sort's.
         found.files.sort_by_cached_key(|(file, _)| (file.part_number(), Reverse(file.size)));
         let spelling = Spelling::of(&self.config);
         let in_folders = |field: &Field| spelling.field(&found.fields, &field.name);
         let stored = match schema {
             Some(given) => given.iter().filter(|field| in_folders(field).is_none()).cloned().collect(),
-            None => self.infer(format, found.files.iter().map(|(file, _)| Arc::clone(file)).collect())?,
+            None => {
+                let mut files: Vec<_> = found.files.iter().map(|(file, _)| Arc::clone(file)).collect();
+                files.sort_by_key(|file| Reverse(file.size));
+                files.extend(listing.summaries.into_iter().filter(|_| self.format == "parquet"));
+                self.infer(format, files)?
+            }
         };
         // A column that is in both the files and the folders keeps its place, and takes the folders' values.
         let mut columns: Vec<_> = (stored.iter().enumerate())
@@ -99,6 +108,24 @@ impl Source {
         let fields = fields.collect();
         let member = |(file, partition)| Member { file, partition, summaries: Vec::new(), kept: None };
         Ok(Contents { fields, origins: columns, stored, members: found.files.into_iter().map(member).collect() })
+    }
+
+    /// Also gives the options with which to find its partitions.
+    fn listing(&self) -> Result<(Listing, Options)> {
+        let (mut paths, mut options) = (self.paths.clone(), self.options.clone());
+        if let Some(file) = &self.in_memory {
+            let (roots, files) = (vec![PathBuf::new()], vec![Arc::clone(file)]);
+            return Ok((Listing { roots, files, ..Listing::default() }, options));
+        }
+        if let Some(partitions) = self.named.as_ref().and_then(Named::partitions) {
+            options = options.with("basePath", &paths[0].to_string_lossy());
+            paths = partitions.iter().map(|folder| paths[0].join(folder)).filter(|folder| folder.exists()).collect();
+        }
+        match Listing::of(&paths, &options, &self.config) {
+            Err(error) if self.named.is_some() && error.condition == "PATH_NOT_FOUND" => Ok(Listing::default()),
+            listing => listing,
+        }
+        .map(|listing| (listing, options))
     }
 
     fn infer(&self, format: &dyn Format, files: Vec<Arc<DataFile>>) -> Result<Fields> {

@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use firesteel_types::{Config, DataType, Datum, Field, Fields, Result, Spelling};
@@ -12,14 +11,15 @@ use crate::format::{self, Format, Piece};
 use crate::listing::DataFile;
 use crate::predicate::compare;
 use crate::source::{Contents, Member, Origin, Source};
-use crate::{Options, delta, paths};
+use crate::{Named, Options, delta, paths};
 
 /// Estimates look at no more files than this, spread evenly.
 const SAMPLED_FILES: usize = 16;
 /// A guess for formats that do not record their rows.
 const BYTES_PER_ROW: u64 = 64;
 
-/// The files that were there when it was opened. Two are equal if they read the same files in the same way.
+/// The files that were there when it was opened. Two are equal if they read the same files, or the same
+/// table of the catalog, in the same way.
 pub struct FileTable {
     source: Source,
     format: Box<dyn Format>,
@@ -75,8 +75,23 @@ impl FileTable {
         if options.get("path").is_some() && paths.get(1) == paths.first() {
             paths.remove(0);
         }
-        let (options, config) = (options.clone(), config.clone());
-        FileTable::resolve(Source { format: format.to_lowercase(), paths, in_memory: None, options, config }, schema)
+        FileTable::resolve(Source { paths, ..Source::new(format, options.clone(), config) }, schema)
+    }
+
+    /// A table of the catalog, whose rows are always those in its folder. A Delta table's fields are its log's.
+    pub fn of_table(
+        format: &str,
+        location: &str,
+        named: &Named,
+        options: Options,
+        fields: &Fields,
+        config: &Config,
+    ) -> Result<FileTable> {
+        let source = Source { paths: vec![location.into()], ..Source::new(format, options, config) };
+        if delta::is_delta(format) {
+            return FileTable::resolve(source, None);
+        }
+        FileTable::resolve(Source { named: Some(named.clone()), ..source }, Some(fields.clone()))
     }
 
     /// A table of CSV or JSON records that are given as strings.
@@ -89,12 +104,9 @@ impl FileTable {
     ) -> Result<FileTable> {
         // A record may hold line breaks, so they are kept apart by a character that Unicode leaves to programs.
         const SEPARATOR: &str = "\u{fdd0}";
-        let given = options.names().filter_map(|name| Some((name, options.get(name)?)));
-        let options = given.chain([("lineSep", SEPARATOR), ("multiLine", "false"), ("encoding", "UTF-8")]).collect();
+        let options = options.clone().with("lineSep", SEPARATOR).with("multiLine", "false").with("encoding", "UTF-8");
         let in_memory = Some(Arc::new(DataFile::in_memory(records.join(SEPARATOR).into())));
-        let source =
-            Source { format: format.to_lowercase(), paths: Vec::new(), in_memory, options, config: config.clone() };
-        FileTable::resolve(source, schema)
+        FileTable::resolve(Source { in_memory, ..Source::new(format, options, config) }, schema)
     }
 
     fn resolve(source: Source, schema: Option<Fields>) -> Result<FileTable> {
@@ -111,8 +123,27 @@ impl FileTable {
         Ok(FileTable { source, format, fields, origins, stored, members, tolerance })
     }
 
+    /// The table that a query reads, if anything has changed. As in Spark, one that was opened by path takes no new
+    /// files. Once one of its own is gone, where Spark's would fail, it does.
+    pub fn current(&self) -> Result<Option<FileTable>> {
+        let restated = |member: &Member| {
+            let file = DataFile::new(member.file.path.clone(), &member.file.path.metadata().ok()?);
+            Some(Member { file: Arc::new(file), ..member.clone() })
+        };
+        let Source { named, in_memory, format, .. } = &self.source;
+        let keeps_files = named.is_none() && in_memory.is_none() && format != delta::FORMAT;
+        match keeps_files.then(|| self.members.iter().map(restated).collect::<Option<Vec<_>>>()).flatten() {
+            None => self.relisted(),
+            Some(members) if members == self.members => Ok(None),
+            Some(members) => {
+                let (fields, origins, stored) = (self.fields.clone(), self.origins.clone(), self.stored.clone());
+                self.with_contents(Contents { fields, origins, stored, members })
+            }
+        }
+    }
+
     /// Lists the paths again. If any file changed, gives a table of the present files with the same fields.
-    pub fn refreshed(&self) -> Result<Option<FileTable>> {
+    pub fn relisted(&self) -> Result<Option<FileTable>> {
         let contents = self.source.contents(&*self.format, Some(Arc::clone(&self.fields)))?;
         if contents.members == self.members {
             return Ok(None);
@@ -123,6 +154,10 @@ impl FileTable {
             // A CSV file's fields go by position, which counts those that folders override.
             (contents.origins, contents.stored) = (self.origins.clone(), Arc::clone(&self.stored));
         }
+        self.with_contents(contents)
+    }
+
+    fn with_contents(&self, contents: Contents) -> Result<Option<FileTable>> {
         let format = format::named(&self.source.format, &self.source.options, &self.source.config)?;
         FileTable::new(self.source.clone(), format, contents).map(Some)
     }
@@ -130,6 +165,14 @@ impl FileTable {
     /// The files' fields, then the partition folders'.
     pub fn fields(&self) -> &Fields {
         &self.fields
+    }
+
+    /// The fields that it is partitioned by, outermost first.
+    pub fn partition_names(&self) -> Vec<String> {
+        let columns = self.origins.iter().zip(self.fields.iter());
+        let mut named: Vec<_> = columns.filter_map(|(origin, field)| Some((origin.folder()?, &field.name))).collect();
+        named.sort();
+        named.into_iter().map(|(_, name)| name.to_string()).collect()
     }
 
     /// One of [`Self::fields`], or one of the two hidden fields after them.
@@ -152,11 +195,11 @@ impl FileTable {
         self.members.iter().map(|member| format!("file://{}", paths::uri_path(&member.file.path))).collect()
     }
 
-    /// Whether a write to `path` could change what this table holds.
-    pub fn reads(&self, path: &str) -> bool {
-        let overlaps = |path: &PathBuf, root: PathBuf| path.starts_with(&root) || root.starts_with(path);
-        paths::local(path)
-            .is_ok_and(|path| self.source.paths.iter().any(|root| overlaps(&path, paths::fixed_prefix(root))))
+    /// Whether it was opened at `path` or somewhere below.
+    pub fn lies_under(&self, path: &str) -> bool {
+        let Ok(path) = paths::local(path) else { return false };
+        let has_file_there = || self.members.iter().any(|member| member.file.path.starts_with(&path));
+        self.source.paths.iter().any(|root| root.starts_with(&path) || paths::is_glob(root) && has_file_there())
     }
 
     pub fn estimate(&self) -> Estimate {
@@ -236,8 +279,9 @@ impl FileTable {
 impl PartialEq for FileTable {
     fn eq(&self, other: &FileTable) -> bool {
         let (ours, theirs) = (&self.source, &other.source);
-        (&ours.format, &ours.options, ours.config.time_zone(), &self.fields, &self.members)
-            == (&theirs.format, &theirs.options, theirs.config.time_zone(), &other.fields, &other.members)
+        (&ours.format, &ours.options, ours.config.time_zone(), &self.fields, &ours.named)
+            == (&theirs.format, &theirs.options, theirs.config.time_zone(), &other.fields, &theirs.named)
+            && if ours.named.is_some() { ours.paths == theirs.paths } else { self.members == other.members }
     }
 }
 

@@ -27,6 +27,7 @@ pub use framework::{aggregate, call, display, generator, lambda_parameters, lite
 pub use framework::{can_store, fold, incomparable_part, is_orderable, value_of, wider_type, with_call_text};
 pub use missing::is_missing;
 pub use nested::{extract, update_field};
+pub use numbers::{fresh_seed, with_seeds_of};
 
 /// The release whose answers firesteel gives.
 pub const SPARK_VERSION: &str = "4.3.0";

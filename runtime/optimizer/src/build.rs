@@ -34,6 +34,11 @@ pub(crate) fn is_pure(operator: &Operator) -> bool {
         && operator.expressions().iter().all(Expr::is_deterministic)
 }
 
+/// Whether the projections at the top of `plan` can.
+pub(crate) fn can_fail(plan: &Plan) -> bool {
+    below_projections(plan).0.iter().any(|projection| projection.operator().expressions().iter().any(Expr::can_fail))
+}
+
 /// Whether it only reads rows that are in memory, and computes little from them.
 pub(crate) fn is_free_to_repeat(plan: &Plan) -> bool {
     plan.nodes().all(|node| match node.operator() {

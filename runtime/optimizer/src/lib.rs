@@ -17,6 +17,7 @@ mod partial;
 mod projections;
 mod prune;
 mod python;
+mod settled_order;
 mod sharing;
 mod sorts;
 mod subqueries;
@@ -30,7 +31,8 @@ pub use joins::{JoinCondition, JoinKey, within_key_range};
 /// The result has the same output columns.
 pub fn optimize(plan: &Plan, config: &Config) -> Result<Plan> {
     let output = plan.columns();
-    let mut plan = subqueries::remove(&sorts::remove_unneeded(&constants::fold_all(plan)?))?;
+    let mut plan = sorts::remove_unneeded(&constants::fold_all(plan)?);
+    plan = settled_order::settle(&subqueries::remove(&plan)?, config)?;
     plan = filters::push_down(&fields::read_early(&plan));
     plan = prune::to_columns(&plan, output)?;
     plan = sharing::share_repeated(&plan);

@@ -83,18 +83,37 @@ pub(crate) fn filter_among_projections(plan: Plan, tests: Vec<Expr>) -> Plan {
     }
     let (mut input, mut waiting) = (input.clone(), Vec::new());
     for test in tests {
-        let mut read: Ids = test.columns().into_iter().collect();
-        for (column, expr) in later.iter().rev() {
-            read.extend(if read.contains(&column.id) { expr.columns() } else { Vec::new() });
-        }
-        let now: Vec<_> = later.extract_if(.., |(column, _)| read.contains(&column.id)).collect();
+        let now = take_needed(&mut later, &test.columns());
         if !now.is_empty() {
-            let outputs: Vec<_> = input.columns().iter().chain(now.iter().map(|(column, _)| column)).cloned().collect();
-            input = layered(filter(input, waiting.drain(..)), &now, &outputs);
+            input = extended(filter(input, waiting.drain(..)), &now);
         }
         waiting.push(test);
     }
     layered(filter(input, waiting), &later, plan.columns())
+}
+
+/// The same for a `join` that passes on some rows of `plan`, and has these columns in its condition.
+pub(crate) fn join_among_projections(plan: Plan, read: &[ColumnId], join: impl FnOnce(Plan) -> Plan) -> Plan {
+    let Chain { input, definitions: mut later, .. } = Chain::new(&plan, plan.columns());
+    if !later.iter().all(|(_, expr)| expr.is_deterministic()) {
+        return join(plan);
+    }
+    let now = take_needed(&mut later, read);
+    extended(join(extended(input.clone(), &now)), &later)
+}
+
+/// Takes out the definitions of the columns that are `read`, and of those that they read.
+fn take_needed(definitions: &mut Vec<Definition>, read: &[ColumnId]) -> Vec<Definition> {
+    let mut read: Ids = read.iter().copied().collect();
+    for (column, expr) in definitions.iter().rev() {
+        read.extend(if read.contains(&column.id) { expr.columns() } else { Vec::new() });
+    }
+    definitions.extract_if(.., |(column, _)| read.contains(&column.id)).collect()
+}
+
+fn extended(input: Plan, definitions: &[Definition]) -> Plan {
+    let outputs: Vec<_> = input.columns().iter().chain(definitions.iter().map(|(column, _)| column)).cloned().collect();
+    layered(input, definitions, &outputs)
 }
 
 /// Projects `outputs`, with each definition in the lowest layer that has the columns that it reads.

@@ -23,13 +23,7 @@ pub(crate) fn extract(plan: Plan) -> Result<Plan> {
         _ => {
             let (operator, mut inputs) = from_operator(operator, plan.inputs().to_vec())?;
             match &operator {
-                // The function is given every column of its inputs.
-                Operator::PythonGroups { .. }
-                    if inputs.iter().zip(plan.inputs()).any(|(new, old)| new.address() != old.address()) =>
-                {
-                    return Err(Error::unsupported("grouping by a Python UDF for applyInPandas or applyInArrow"));
-                }
-                Operator::PythonGroups { .. } => return Ok(plan),
+                Operator::PythonGroups { .. } => return Ok(Plan::new(operator, inputs, plan.columns().to_vec())),
                 _ => moved(&plan, operator, inputs.remove(0)),
             }
         }

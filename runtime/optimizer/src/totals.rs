@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_functions::Comparison;
-use firesteel_plan::{Accumulator, Bound, CachedTable, Frame, JoinKind, Operator, Plan, WindowCall};
+use firesteel_plan::{Bound, CachedTable, Frame, JoinKind, Operator, Plan, WindowCall};
 
 use crate::build::{added_columns, aggregate, cached, define, is_free_to_repeat, is_pure, join, select};
 use crate::joins::Estimator;
@@ -17,7 +17,7 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator) -> Plan {
     let Operator::Window { partition, order, calls } = plan.operator() else { return plan };
     let totals = calls.iter().map(|call| match call {
         WindowCall::Accumulate { accumulation, frame: Frame { start: Bound::Unbounded, end: Bound::Unbounded } } => {
-            (accumulation.accumulator != Accumulator::Collect).then(|| accumulation.clone())
+            Some(accumulation.clone())
         }
         _ => None,
     });

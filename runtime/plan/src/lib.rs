@@ -129,6 +129,8 @@ pub enum Operator {
     PythonGroups {
         function: Arc<PythonUdf>,
         keys: Vec<Vec<Expr>>,
+        /// How many of each input's columns the function is given. Any others are there for the keys.
+        widths: Vec<usize>,
     },
     /// The keys, then one column for each `ExprKind::Python` aggregate call.
     PythonAggregate {
@@ -226,6 +228,8 @@ pub struct Frame {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Bound {
     Unbounded,
+    /// As a start: the partition's for its first row. The other rows' frames are empty.
+    FirstRowOnly,
     /// This many rows ahead; negative for preceding.
     Rows(i64),
     /// The first or last row that sorts equal to this one.

@@ -1,7 +1,8 @@
 //! Reading and changing the parts of a plan without naming each operator.
 
-use firesteel_functions::Expr;
+use firesteel_functions::{ColumnId, Expr};
 use firesteel_types::Fields;
+use foldhash::HashSet;
 
 use crate::{Accumulation, Bound, Dependence, Frame, Operator, Partitioning, Plan, SortKey, WindowCall};
 
@@ -15,6 +16,12 @@ impl Plan {
     pub fn nodes(&self) -> impl Iterator<Item = &Plan> {
         let mut pending = vec![self];
         std::iter::from_fn(move || pending.pop().inspect(|plan| pending.extend(plan.inputs())))
+    }
+
+    /// The columns that any of its expressions read.
+    pub fn reads(&self) -> HashSet<ColumnId> {
+        let exprs: Vec<_> = self.nodes().flat_map(|node| node.operator().expressions()).collect();
+        Expr::columns_of(&exprs).into_iter().collect()
     }
 
     pub fn fields(&self) -> Fields {

@@ -34,6 +34,11 @@ impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Options {
 }
 
 impl Options {
+    pub fn with(mut self, name: &str, value: &str) -> Options {
+        self.0.insert(name.to_ascii_lowercase(), value.to_owned());
+        self
+    }
+
     pub fn refuse_unknown(&self) -> Result<()> {
         let is_known = |name: &str| KNOWN.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(name));
         match self.names().find(|name| !is_known(name)) {

@@ -66,6 +66,7 @@ const SETTINGS: &[Setting] = &[
     setting("spark.sql.cteRecursionRowLimit", "1000000", Integer),
     setting("spark.sql.shuffle.partitions", "200", Positive),
     // Files and tables.
+    setting("spark.sql.variant.allowDuplicateKeys", "false", Fixed),
     setting("spark.sql.warehouse.dir", "spark-warehouse", Text),
     setting("spark.sql.sources.default", "parquet", Text),
     setting("spark.sql.sources.partitionOverwriteMode", "STATIC", OneOf(&["STATIC", "DYNAMIC"])),

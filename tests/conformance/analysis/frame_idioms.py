@@ -243,3 +243,31 @@ def case_case_sensitive_names(spark):
 def case_summary_of_decimals_and_rough_quantiles(spark):
     frame = spark.sql("SELECT * FROM VALUES (1, 100.50), (2, 200.00), (3, 50.25), (4, NULL), (5, 200.00) AS t(n, pay)")
     return frame.summary().withColumn("rough", F.lit(frame.approxQuantile("n", [0.3, 0.5], 0.25)))
+
+
+def count_in_groups(spark, key):
+    rows = spark.range(5).selectExpr("id", "timestamp_seconds(id * 1500) AS at", "named_struct('a', id % 2) AS s")
+    shape = rows.groupBy(key).applyInPandas(
+        lambda g: g.head(1).assign(n=len(g), m=g.shape[1])[["n", "m"]], "n int, m int"
+    )
+    return shape.agg(F.sum("n"), F.count("n"))
+
+
+def case_apply_in_pandas_by_a_field(spark):
+    return count_in_groups(spark, "s.a")
+
+
+def case_apply_in_pandas_by_a_udf(spark):
+    return count_in_groups(spark, F.udf(lambda n: n % 3, "long")("id"))
+
+
+def case_apply_in_pandas_by_a_time_window(spark):
+    return count_in_groups(spark, F.window("at", "1 hour"))
+
+
+def case_keys_of_a_using_join_after_distinct(spark):
+    return spark.range(3).alias("a").join(spark.range(2).alias("b"), "id", "left").distinct().select("b.id")
+
+
+def case_desc_in_an_expression_is_an_alias(spark):
+    return spark.range(2).select(F.expr("id desc"))

@@ -1,6 +1,8 @@
 """Which files a path names, what partition folders mean, and Parquet read as a wider or older type."""
 
 import datetime
+import gzip
+import json
 from decimal import Decimal
 
 import pyarrow as pa
@@ -152,3 +154,54 @@ def case_ignore_corrupt_files(spark, tmp):
     put(tmp / "b.parquet")
     (tmp / "a.parquet").write_text("not Parquet")
     return spark.read.option("ignoreCorruptFiles", True).schema("n long").parquet(str(tmp))
+
+
+def case_a_partition_named_twice(spark, tmp):
+    folders = [put(tmp / f"p={value}" / "a.parquet").removesuffix("/a.parquet") for value in (1, 2)]
+    return spark.read.option("basePath", str(tmp)).parquet(*folders, folders[0])
+
+
+def case_a_file_found_twice_by_recursion(spark, tmp):
+    put(tmp / "x" / "a.parquet")
+    return spark.read.option("recursiveFileLookup", True).parquet(str(tmp), str(tmp / "x"))
+
+
+def with_summary(tmp):
+    put(tmp / "a.parquet")
+    put(tmp / "b.parquet", {"n": [2], "c": ["x"]})
+    pq.write_metadata(pa.schema({"b": pa.string(), "n": pa.int64()}), tmp / "_common_metadata")
+    return str(tmp)
+
+
+def case_schema_from_a_summary_file(spark, tmp):
+    return spark.read.parquet(with_summary(tmp))
+
+
+def case_schema_merged_with_a_summary_file(spark, tmp):
+    return spark.read.parquet(with_summary(tmp), mergeSchema=True)
+
+
+def case_only_files_that_a_stream_committed(spark, tmp):
+    committed, _ = put(tmp / "a.parquet"), put(tmp / "orphan.parquet", {"n": [2]})
+    entry = {"path": f"file://{committed}", "size": (tmp / "a.parquet").stat().st_size, "isDir": False, "action": "add"}
+    (tmp / "_spark_metadata").mkdir()
+    (tmp / "_spark_metadata" / "0").write_text(
+        "v1\n" + json.dumps(entry | {"blockSize": 1 << 25, "modificationTime": 1, "blockReplication": 1})
+    )
+    return spark.read.parquet(str(tmp))
+
+
+def case_header_of_the_largest_part(spark, tmp):
+    (tmp / "part-00000.csv").write_text("a,b\n1,2\n")
+    (tmp / "part-00001.csv").write_text("a,b,c\n30,40,50\n")
+    return spark.read.format("com.databricks.spark.csv").load(str(tmp), header=True)
+
+
+def case_extension_in_capitals(spark, tmp):
+    (tmp / "A.CSV.GZ").write_bytes(gzip.compress(b"a\n1\n"))
+    return spark.read.csv(str(tmp), header=True)
+
+
+def case_header_wider_than_a_checked_schema(spark, tmp):
+    (tmp / "a.csv").write_text("a,b,c\n1,2,3\n")
+    return spark.read.csv(str(tmp), "a int, b int", header=True, enforceSchema=False)

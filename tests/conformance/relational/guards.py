@@ -74,3 +74,45 @@ def case_udf_in_a_lambda(spark):
 
 def case_rows_past_a_limit_raise_nothing(spark, tmp):
     return shares(spark, tmp).selectExpr("id", "total div parts AS each").limit(1)
+
+
+def inverses(spark):
+    return spark.range(3).selectExpr("id", "10 / id AS r")
+
+
+def case_filter_on_one_key_guards_the_other_side(spark):
+    return spark.range(3).where("id > 0").join(inverses(spark), "id")
+
+
+def case_filter_above_an_outer_join_guards_a_udf_on_its_right(spark):
+    inverse = F.udf(lambda n: 10 // n, "long")
+    return spark.range(3).join(spark.range(3).withColumn("r", inverse("id")), "id", "left").where("id = 2")
+
+
+def case_semi_join_guards_a_column(spark):
+    return inverses(spark).join(spark.range(1, 3), "id", "semi")
+
+
+def case_anti_join_guards_a_column(spark):
+    return inverses(spark).join(spark.range(1), "id", "anti")
+
+
+def case_scalar_subquery_guards_a_column(spark):
+    return spark.sql("FROM (SELECT id, 10 / id r FROM range(3)) SELECT * WHERE id = (SELECT max(id) FROM range(3))")
+
+
+def case_scalar_subquery_guards_a_later_test(spark):
+    return spark.sql("SELECT * FROM range(3) WHERE id = (SELECT max(id) FROM range(3)) AND 10 / id > 1")
+
+
+def case_explode_keeps_null_lists_from_a_udf(spark):
+    lists = spark.range(3).selectExpr("if(id = 0, NULL, array(id)) AS xs")
+    return lists.withColumn("n", F.udf(lambda xs: len(xs), "long")("xs")).select("n", F.explode("xs"))
+
+
+def case_filter_guards_through_unpivot(spark):
+    return inverses(spark).withColumn("q", F.lit(1.0)).unpivot("id", ["r", "q"], "name", "value").where("id > 0")
+
+
+def case_filter_on_a_computed_key_guards_an_aggregate(spark):
+    return spark.range(3).groupBy(F.expr("concat('a', id)").alias("k")).agg(F.expr("sum(10 / id)")).where("k = 'a1'")

@@ -151,3 +151,16 @@ def case_left_lateral_over_a_left_join(spark):
              SELECT a.w AS a, b.w AS b
              FROM (SELECT w FROM r WHERE r.k = l.k) a LEFT JOIN r b ON a.w = b.w + 3 LIMIT 9) x""",
     )
+
+
+def case_in_as_a_column_that_is_negated_later(spark):
+    return query(spark, "SELECT id FROM (SELECT id, k IN (SELECT k FROM r) AS known FROM l) WHERE NOT known")
+
+
+def case_in_beside_its_own_negation(spark):
+    return query(spark, "SELECT id, k IN (SELECT k FROM r) AS known, NOT known AS new FROM l")
+
+
+def case_many_correlated_tests_in_a_row(spark):
+    tests = (f"id > (SELECT count(*) FROM range(50) b WHERE b.id < a.id - {step})" for step in range(1, 8))
+    return spark.sql(f"SELECT count(*) FROM range(60) a WHERE {' AND '.join(tests)}")

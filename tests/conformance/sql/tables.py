@@ -1,7 +1,7 @@
 """Tables, views and the statements that change them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
@@ -257,3 +257,69 @@ def case_session_variables(spark):
         "DROP TEMPORARY VARIABLE n",
         "DROP TEMPORARY VARIABLE IF EXISTS s",
     )
+
+
+def table_after(spark: SparkSession, change: Callable[[], object], name: str = "t") -> DataFrame:
+    with scratch_database(spark):
+        change()
+        return spark.createDataFrame(spark.table(name).collect(), spark.table(name).schema)
+
+
+def case_struct_fields_go_by_name_or_position(spark):
+    other_order = "SELECT named_struct('b', 20, 'a', {}) s"
+    return run(
+        spark,
+        "CREATE TABLE t USING parquet AS SELECT named_struct('a', 1, 'b', 2) s",
+        "INSERT INTO t BY NAME " + other_order.format(10),
+        "INSERT INTO t (s) " + other_order.format(11),
+        "INSERT INTO t " + other_order.format(12),
+        "TABLE t",
+    )
+
+
+def case_struct_with_other_fields_by_name(spark):
+    create = "CREATE TABLE t USING parquet AS SELECT named_struct('a', 1, 'b', 2) s"
+    return run(spark, create, "INSERT INTO t BY NAME SELECT named_struct('b', 20, 'a', 1, 'c', 3) s", "TABLE t")
+
+
+def case_table_over_a_glob(spark, tmp):
+    (tmp / "a.csv").write_text("1\n")
+    return run(spark, f"CREATE TABLE t (a INT) USING csv OPTIONS (path '{tmp}/*.csv')", "TABLE t")
+
+
+def case_static_overwrite_keeps_columns_that_the_table_lacks(spark, tmp):
+    spark.sql("SELECT * FROM VALUES (1, 2, 1), (3, 4, 2) t(a, b, p)").write.partitionBy("p").parquet(f"{tmp}/t")
+    create = f"CREATE TABLE t (a INT, p INT) USING parquet PARTITIONED BY (p) LOCATION '{tmp}/t'"
+    run(spark, create, "MSCK REPAIR TABLE t", "INSERT OVERWRITE t PARTITION (p = 1) SELECT 1 WHERE false", "TABLE t")
+    return spark.read.parquet(f"{tmp}/t")
+
+
+def case_dynamic_overwrite_of_an_external_table(spark, tmp):
+    def save():
+        for rows in ("(1, 'a'), (2, 'b')", "(3, 'a')"):
+            writer = spark.sql(f"SELECT * FROM VALUES {rows} t(v, p)").write.partitionBy("p")
+            writer.saveAsTable("t", mode="overwrite", path=f"{tmp}/t", partitionOverwriteMode="dynamic")
+
+    return table_after(spark, save)
+
+
+def case_rows_are_appended_in_the_tables_own_form(spark):
+    def save():
+        spark.sql("SELECT 'a' a, 'b' b").write.saveAsTable("t", "csv", sep="|")
+        spark.sql("SELECT 'c' a, 'd' b").write.saveAsTable("t", "csv", "append", sep=";", header=True)
+        spark.sql("SELECT 'e' a, 'f' b").write.option("header", True).insertInto("t")
+
+    return table_after(spark, save)
+
+
+def case_view_and_cache_follow_an_external_tables_partitions(spark, tmp):
+    def insert():
+        spark.sql(f"CREATE TABLE t (a INT, p INT) USING parquet PARTITIONED BY (p) LOCATION '{tmp}'")
+        spark.table("t").createOrReplaceTempView("seen_early")
+        spark.sql("INSERT INTO t VALUES (1, 1)")
+        spark.table("t").cache().count()
+        spark.sql("INSERT INTO t VALUES (2, 2)")
+        spark.sql("CREATE TABLE both USING parquet AS SELECT * FROM seen_early UNION ALL SELECT * FROM t")
+        spark.catalog.dropTempView("seen_early")
+
+    return table_after(spark, insert, "both")

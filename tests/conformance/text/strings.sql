@@ -303,3 +303,26 @@ elt(<<3>>, 'a', 'b')
 conv(<<'1ffffffffffffffff'>>, <<16>>, <<10>>)
 parse_url(<<'http://a.org/a b'>>, <<'PATH'>>)
 CAST(<<'x'>> AS DOUBLE)
+SET spark.sql.ansi.enabled=true
+regexp_replace(<<'a😀b-é'>>, r'[\uD83C-\uDBFF\uDC00-\uDFFF]+', '')
+regexp_replace(<<'a😀b'>>, r'[\uD800-\uDFFF]', '')
+regexp_replace(<<'a😀b'>>, r'[^\u0000-\uD7FF\uE000-\uFFFF]', '')
+regexp_replace(<<'É é ß 漢 😀_'>>, r'(?i)\p{Lu}', '-')
+regexp_replace(<<'É é 😀_\t'>>, r'\p{Cs}|\p{IsWord}|\p{javaISOControl}', '-')
+regexp_replace(<<'a\n😀'>>, r'\p{all}', '-')
+get_json_object(<<'{"e":{"😀":"é😀"}}'>>, '$.e')
+get_json_object(<<'{"e":"é😀"}'>>, '$.e')
+json_tuple(<<'{"e":["😀"]}'>>, 'e')
+from_json(<<'{"e":["😀"]}'>>, 'e string')
+to_char(<<-0.5>>, 'S9,999.99')
+to_char(<<-0.05>>, 'S990.00')
+to_char(<<-0.5>>, '999.99PR')
+to_char(<<0.5>>, 'MI999.99')
+to_char(<<-0.5>>, 'S000.00')
+unbase64(<<'YQ==='>>)
+unbase64(<<'YWI=='>>)
+<<'xéabab'>> LIKE <<'_é%a_%b'>>
+<<'aab'>> LIKE <<'%ab%b'>>
+<<'a%'>> LIKE <<'a\\%'>>
+<<'ab'>> LIKE <<'a'>>
+<<''>> LIKE <<'%%'>>

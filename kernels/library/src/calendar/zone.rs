@@ -52,7 +52,7 @@ impl Zone {
 
     /// A region like `Europe/Paris`, an offset like `+01:00` or `GMT+1`, or one of Java's short ids like `PST`.
     pub fn parse(id: &str) -> Option<Zone> {
-        static REGIONS: Memo<String, Option<Zone>> = Memo::empty();
+        static REGIONS: Memo<String, Option<Zone>, 4096> = Memo::empty();
         let prefix = ["UTC", "GMT", "UT"].into_iter().find(|prefix| id.starts_with(prefix)).unwrap_or_default();
         let seconds = match &id.as_bytes()[prefix.len()..] {
             [] if !id.is_empty() => 0,

@@ -7,6 +7,8 @@ use crate::text::CharSet;
 
 pub enum Escape {
     Character(char),
+    /// Half of a character in UTF-16, which no text holds by itself.
+    Surrogate(u32),
     Set(CharSet),
     /// Has no meaning inside a class.
     Node(Node),
@@ -14,6 +16,16 @@ pub enum Escape {
 
 const VERTICAL_SPACE: &str = r"[\n\x0B\f\r\x85\x{2028}\x{2029}]";
 const HORIZONTAL_SPACE: &str = r"[ \t\xA0\x{1680}\x{180E}\x{2000}-\x{200A}\x{202F}\x{205F}\x{3000}]";
+
+impl Escape {
+    pub fn code(&self) -> Option<u32> {
+        match self {
+            Escape::Character(character) => Some((*character).into()),
+            Escape::Surrogate(half) => Some(*half),
+            _ => None,
+        }
+    }
+}
 
 impl Parser<'_> {
     pub fn escape(&mut self, in_class: bool) -> Parsed<Escape> {
@@ -157,6 +169,7 @@ impl Parser<'_> {
                 (*ascii).to_owned()
             }
             Some((.., unicode)) => (*unicode).to_owned(),
+            None if self.ignores_case() && ["Lu", "Ll", "Lt"].contains(&plain) => r"\p{LC}".to_owned(),
             None => format!(r"\p{{{plain}}}"),
         };
         let is_block = name.starts_with("In") || name.starts_with("block=") || name.starts_with("blk=");
@@ -184,6 +197,10 @@ const PROPERTIES: &[(&str, &str, &str)] = &[
     ("Cntrl", "[:cntrl:]", r"\p{Cc}"),
     ("XDigit", "[:xdigit:]", r"\p{Nd}\p{Hex_Digit}"),
     ("Space", "[:space:]", r"\p{White_Space}"),
+    ("Word", r"\w", ""),
+    ("all", r"\x00-\x{10FFFF}", ""),
+    ("Cs", "a&&b", ""),
+    ("javaISOControl", r"\p{Cc}", ""),
     ("L1", r"\x00-\xFF", ""),
     ("LD", r"\p{L}\p{Nd}", ""),
     ("javaLowerCase", r"\p{Lowercase}", ""),
@@ -214,7 +231,7 @@ fn known_class(class: &str) -> CharSet {
 fn character(code: Option<u32>) -> Parsed<Escape> {
     match code.map(|code| (code, char::from_u32(code))) {
         Some((_, Some(character))) => Ok(Escape::Character(character)),
-        Some((..=0xFFFF, None)) => unsupported("a lone surrogate"),
+        Some((half @ ..=0xFFFF, None)) => Ok(Escape::Surrogate(half)),
         _ => invalid("illegal character escape"),
     }
 }

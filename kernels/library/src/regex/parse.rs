@@ -197,6 +197,7 @@ impl<'a> Parser<'a> {
             '$' => Node::Anchor(self.line_end()),
             '\\' => match self.escape(false)? {
                 Escape::Character(character) => self.literal(character),
+                Escape::Surrogate(_) => return unsupported("a lone surrogate outside a class"),
                 Escape::Set(set) => Node::Set(set),
                 Escape::Node(node) => node,
             },
@@ -375,15 +376,16 @@ impl<'a> Parser<'a> {
         let first = self.class_member()?;
         let ends_range = |after: &str| !(after.starts_with(']') || self.is_java() && after.starts_with('['));
         let is_range = !self.quoting && self.rest.strip_prefix('-').is_some_and(ends_range);
-        match first {
-            Escape::Set(set) if !is_range || self.is_java() => Ok(set),
-            Escape::Character(only) if !is_range => Ok(self.folded(CharSet::of_ranges([(only, only)]))),
-            Escape::Character(first) if self.eat("-") => match self.class_member()? {
-                Escape::Character(last) if first <= last => Ok(self.folded(CharSet::of_ranges([(first, last)]))),
-                _ => invalid("illegal character range"),
-            },
-            _ => invalid("illegal character range"),
-        }
+        let first = match first {
+            Escape::Set(set) if !is_range || self.is_java() => return Ok(set),
+            other => other.code(),
+        };
+        let last = if is_range && self.eat("-") { self.class_member()?.code() } else { first };
+        let Some((first, last)) = first.zip(last).filter(|(first, last)| first <= last) else {
+            return invalid("illegal character range");
+        };
+        let range = (char::from_u32(first).unwrap_or('\u{E000}'), char::from_u32(last).unwrap_or('\u{D7FF}'));
+        Ok(self.folded(CharSet::of_ranges(Some(range).filter(|(first, last)| first <= last))))
     }
 
     fn class_member(&mut self) -> Parsed<Escape> {

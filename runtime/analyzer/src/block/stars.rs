@@ -5,6 +5,7 @@ use std::rc::Rc;
 use firesteel_functions::{Expr, value_of};
 use firesteel_syntax::{Expression, ExpressionKind};
 use firesteel_types::{DataType, Datum, Error, Result, quote_name};
+use foldhash::HashSet;
 
 use super::columns::ambiguous_frame;
 use super::{Block, Value};
@@ -83,7 +84,8 @@ impl Block<'_, '_> {
         if attributes.is_empty() && !target.is_empty() {
             return self.struct_star(target, plan_id);
         }
-        self.plan = plans::expose_all(self.plan.clone(), &scope.hidden);
+        let chosen: HashSet<_> = attributes.iter().map(|attribute| attribute.column.id).collect();
+        self.plan = plans::expose_among(self.plan.clone(), &scope.hidden, &chosen);
         Ok(attributes.into_iter().map(Value::of).collect())
     }
 

@@ -60,8 +60,9 @@ impl Block<'_, '_> {
     }
 
     fn subquery(&mut self, query: &Relation) -> Result<Plan> {
-        self.plan = plans::expose_all(self.plan.clone(), &self.scope.hidden);
-        Ok(self.analyzer.correlated(&self.scope, |analyzer| analyzer.relation(query))?.plan)
+        let subquery = self.analyzer.correlated(&self.scope, |analyzer| analyzer.relation(query))?.plan;
+        self.plan = plans::expose_among(self.plan.clone(), &self.scope.hidden, &subquery.reads());
+        Ok(subquery)
     }
 
     fn depend_on(&mut self, subquery: Plan, dependence: Dependence, column: Column, text: String) -> Result<Value> {
@@ -79,8 +80,7 @@ impl Block<'_, '_> {
 
     /// The input's columns that the subquery reads, which Spark shows in its name.
     fn outer_names(&self, subquery: &Plan) -> String {
-        let exprs: Vec<_> = subquery.nodes().flat_map(|part| part.operator().expressions()).collect();
-        let read = plans::columns_read(&exprs);
+        let read = subquery.reads();
         let outer = self.scope.attributes.iter().filter(|attribute| read.contains(&attribute.column.id));
         outer.map(|attribute| &**attribute.name()).collect::<Vec<_>>().join(", ")
     }

@@ -24,6 +24,12 @@ pub struct Over {
     pub frame: Frame,
 }
 
+impl Over {
+    pub fn is_whole_partition(&self) -> bool {
+        self.frame == Frame { start: Bound::Unbounded, end: Bound::Unbounded }
+    }
+}
+
 impl Block<'_, '_> {
     pub(super) fn window(&mut self, function: &Expression, window: &Window) -> Result<Value> {
         let (over, clauses, mut frame) = self.over(window)?;
@@ -75,6 +81,13 @@ impl Block<'_, '_> {
                 let detail = format!("Values of type {} have no order.", quoted_type(expr.data_type()));
                 return Err(type_mismatch("INVALID_ORDERING_TYPE", &text, &detail));
             }
+            // A frame's bounds have the key's type, and may lie past its greatest value.
+            let expr = match (expr.data_type(), &window.frame) {
+                (&DataType::Decimal { precision: precision @ ..38, scale }, Some(WindowFrame { rows: false, .. })) => {
+                    self.builtins.cast(expr, &DataType::decimal(precision + 1, scale))?
+                }
+                _ => expr,
+            };
             order_texts.push(sort_text(&text, key));
             order.push(SortKey { expr, descending: key.descending, nulls_first: key.nulls_first });
         }

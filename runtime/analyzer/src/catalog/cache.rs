@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use firesteel_files::FileTable;
 use firesteel_plan::{CachedTable, Operator, Plan};
-use firesteel_types::{Field, Result, with_stack};
+use firesteel_types::{Result, with_stack};
 use foldhash::HashMap;
 
 use super::{Catalog, View};
 use crate::plans;
+
+pub type CachedPlans = Arc<Vec<Entry>>;
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -21,15 +23,17 @@ pub struct Entry {
 }
 
 impl Catalog {
-    /// Makes an analyzed plan ready to run: cached parts read the cache, and scans read the files that are there now.
+    /// Makes an analyzed plan ready to run: cached parts read the cache, and scans read their files as they are now.
     pub fn prepare(&self, plan: &Plan) -> Result<Plan> {
-        let mut outlines = Outlines::default();
+        let (mut outlines, mut current) = (Outlines::default(), HashMap::default());
         let prepared = plans::replace_parts(plan, &mut |part| match self.entry(part, &mut outlines) {
             Some(Entry { table, .. }) => {
                 let operator = Operator::Cached { table: table.clone(), fields: (0..part.columns().len()).collect() };
                 Ok(Some(Plan::new(operator, vec![], part.columns().to_vec())))
             }
-            None => refreshed_scan(part, |_| true),
+            None => rescanned(part, |table| {
+                current.entry(Arc::as_ptr(table)).or_insert_with(|| Ok(table.current()?.map(Arc::new))).clone()
+            }),
         })?;
         Ok(prepared.unwrap_or_else(|| plan.clone()))
     }
@@ -58,12 +62,23 @@ impl Catalog {
         self.cached = Arc::default();
     }
 
-    /// Forgets what is known of the files at or under `path`. What was cached from them is computed again when it
-    /// is next read, or is no longer cached if they are gone.
+    /// After a change at `path`. As in Spark, only files that are cached from there or from below are listed again.
     pub fn refresh_path(&mut self, path: &str) {
-        let refresh = |plan: &Plan| plans::replace_parts(plan, &mut |part| refreshed_scan(part, |it| it.reads(path)));
+        let cached = self.cached.iter().flat_map(|entry| scanned(&entry.plan));
+        self.refresh(&cached.filter(|table| table.lies_under(path)).collect::<Vec<_>>());
+    }
+
+    pub fn refresh_files_of(&mut self, plan: &Plan) {
+        self.refresh(&scanned(plan).collect::<Vec<_>>());
+    }
+
+    /// What was cached from these files is computed again when it is next read, or is no longer cached if they are gone.
+    fn refresh(&mut self, stale: &[Arc<FileTable>]) {
+        let relisted = |table: &Arc<FileTable>| if stale.contains(table) { table.relisted() } else { Ok(None) };
+        let refresh =
+            |plan: &Plan| plans::replace_parts(plan, &mut |part| rescanned(part, |it| Ok(relisted(it)?.map(Arc::new))));
         self.memory.rows.0.lock().clear();
-        self.memory.tables.0.lock().retain(|_, table| !table.reads(path));
+        self.memory.tables.0.lock().retain(|_, table| !stale.contains(table));
         for view in self.temp_views.values_mut().chain(self.global_views.values_mut()) {
             // A view whose files are gone reports that when it is used.
             if let View::Frame(plan) = view
@@ -86,29 +101,25 @@ impl Catalog {
         self.cached.iter().find(|entry| entry.plan_id == Some(plan_id)).map(|entry| &entry.plan)
     }
 
-    /// The files of a table, as they were when it was cached.
-    pub(crate) fn cached_files(&self, location: &str, fields: &[Field]) -> Option<&Arc<FileTable>> {
-        let names_match =
-            |table: &FileTable| table.fields().iter().map(|it| &it.name).eq(fields.iter().map(|it| &it.name));
-        self.cached.iter().find_map(|entry| match entry.plan.operator() {
-            Operator::Scan { table, .. } if table.reads(location) && names_match(table) => Some(table),
-            _ => None,
-        })
-    }
-
     fn entry(&self, plan: &Plan, outlines: &mut Outlines) -> Option<&Entry> {
         self.cached.iter().find(|entry| entry.outline == outlines.of(plan) && plans::equivalent(plan, &entry.plan))
     }
 }
 
-fn refreshed_scan(plan: &Plan, wanted: impl Fn(&FileTable) -> bool) -> Result<Option<Plan>> {
-    match plan.operator() {
-        Operator::Scan { table, fields } if wanted(table) => Ok(table.refreshed()?.map(|table| {
-            let operator = Operator::Scan { table: Arc::new(table), fields: fields.clone() };
-            Plan::new(operator, vec![], plan.columns().to_vec())
-        })),
-        _ => Ok(None),
-    }
+fn scanned(plan: &Plan) -> impl Iterator<Item = Arc<FileTable>> {
+    plan.nodes().filter_map(|node| match node.operator() {
+        Operator::Scan { table, .. } => Some(table.clone()),
+        _ => None,
+    })
+}
+
+fn rescanned(
+    plan: &Plan,
+    change: impl FnOnce(&Arc<FileTable>) -> Result<Option<Arc<FileTable>>>,
+) -> Result<Option<Plan>> {
+    let Operator::Scan { table, fields } = plan.operator() else { return Ok(None) };
+    let scan = |table| Plan::new(Operator::Scan { table, fields: fields.clone() }, vec![], plan.columns().to_vec());
+    Ok(change(table)?.map(scan))
 }
 
 /// Hashes of the kinds and widths of operators, which rule out most plans without a full comparison.

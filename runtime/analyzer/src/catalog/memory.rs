@@ -12,9 +12,10 @@ use super::{Catalog, Namespace, View};
 
 #[derive(Debug, Default)]
 pub struct Memory {
-    pub tables: Remembered<Arc<FileTable>, 256>,
     pub rows: Remembered<Arc<[Vec<Datum>]>, 256>,
-    /// The temporary views that a query used, by their quoted names. These change answers, so none is let go early.
+    /// The files that were listed. These change answers, as do the views, so none is let go early.
+    pub tables: Remembered<Arc<FileTable>, { usize::MAX }>,
+    /// The temporary views that a query used, by their quoted names.
     pub views: Remembered<Namespace<View>, { usize::MAX }>,
 }
 

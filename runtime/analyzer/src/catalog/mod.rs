@@ -4,13 +4,14 @@ mod cache;
 mod memory;
 mod namespace;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use firesteel_files::Named;
 use firesteel_plan::Plan;
 use firesteel_syntax::{Options, PythonUdtf, Relation, SqlFunction};
 use firesteel_types::{DataType, Datum, Error, Fields, PythonUdf, Result, quote_name};
 
+pub use cache::CachedPlans;
 pub use namespace::Namespace;
 
 /// The name of the one catalog.
@@ -31,7 +32,7 @@ pub struct Catalog {
     pub variables: Namespace<(Datum, DataType)>,
     /// What `RelationKind::Checkpointed` reads.
     pub checkpoints: Namespace<Plan>,
-    cached: Arc<Vec<cache::Entry>>,
+    pub cached: CachedPlans,
     pub(crate) memory: Arc<memory::Memory>,
 }
 
@@ -75,7 +76,7 @@ pub struct Database {
 /// A table or a permanent view.
 #[derive(Clone, Debug)]
 pub struct Table {
-    /// With the partition columns last.
+    /// With the partition columns last. A Delta table's log overrules these.
     pub fields: Fields,
     pub source: Source,
     pub comment: Option<String>,
@@ -84,19 +85,8 @@ pub struct Table {
 
 #[derive(Clone, Debug)]
 pub enum Source {
-    Files {
-        format: String,
-        location: String,
-        options: Options,
-        partition_by: Vec<String>,
-        managed: bool,
-        /// The partitions of an external table, as folders under its own. Any others there are not its rows.
-        registered: Option<BTreeSet<String>>,
-    },
-    View {
-        text: String,
-        definition: Definition,
-    },
+    Files { format: String, location: String, options: Options, partition_by: Vec<String>, managed: bool, named: Named },
+    View { text: String, definition: Definition },
 }
 
 impl Default for Catalog {

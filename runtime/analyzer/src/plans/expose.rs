@@ -6,6 +6,7 @@ use firesteel_files::FileTable;
 use firesteel_functions::{Column, ColumnId};
 use firesteel_plan::{Dependence, JoinKind, Operator, Plan};
 use firesteel_types::with_stack;
+use foldhash::HashSet;
 
 use super::first;
 use crate::scope::Attribute;
@@ -15,9 +16,10 @@ pub fn expose(plan: &Plan, id: ColumnId) -> Option<(Plan, Column)> {
     lift(plan, &|plan| Some((plan.clone(), plan.columns().iter().find(|column| column.id == id)?.clone())))
 }
 
-/// For a subquery, which may read any of them.
-pub fn expose_all(plan: Plan, attributes: &[Rc<Attribute>]) -> Plan {
-    attributes.iter().fold(plan, |plan, attribute| expose(&plan, attribute.column.id).map_or(plan, |(plan, _)| plan))
+/// Exposes only the `attributes` that are `read`, since a plan with more columns no longer matches its cache.
+pub fn expose_among(plan: Plan, attributes: &[Rc<Attribute>], read: &HashSet<ColumnId>) -> Plan {
+    let wanted = attributes.iter().map(|attribute| attribute.column.id).filter(|id| read.contains(id));
+    wanted.fold(plan, |plan, id| expose(&plan, id).map_or(plan, |(plan, _)| plan))
 }
 
 /// The plan with a hidden field of its scan among its output, and that column.

@@ -11,7 +11,7 @@ use firesteel_plan::{Accumulation, Accumulator, JoinKind, Operator, Plan};
 use firesteel_types::{Datum, Field, Result, arrow_schema};
 
 pub use copy::{copy, copy_as, equivalent, map_expressions, replace_parts, semantic_hash};
-pub use expose::{expose, expose_all, expose_file_field};
+pub use expose::{expose, expose_among, expose_file_field};
 
 /// Adds an operator that keeps the columns.
 pub fn then(input: Plan, operator: Operator) -> Plan {

@@ -46,7 +46,7 @@ impl Analyzer<'_> {
         let mut left = self.relation(&join.left)?;
         let right = if join.lateral {
             let right = self.correlated(&left.scope, |analyzer| analyzer.relation(&join.right))?;
-            left.plan = plans::expose_all(left.plan, &left.scope.hidden);
+            left.plan = plans::expose_among(left.plan, &left.scope.hidden, &right.plan.reads());
             right
         } else {
             self.relation(&join.right)?

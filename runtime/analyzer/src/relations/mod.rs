@@ -17,6 +17,7 @@ mod table_functions;
 
 use std::rc::Rc;
 
+use firesteel_functions::with_seeds_of;
 use firesteel_plan::{Operator, Plan};
 use firesteel_syntax::{Relation, RelationKind};
 use firesteel_types::{DataType, Result, with_stack};
@@ -31,7 +32,12 @@ use crate::{Analyzer, plans};
 impl Analyzer<'_> {
     pub(crate) fn relation(&mut self, relation: &Relation) -> Result<Analyzed> {
         self.grow(1)?;
-        let mut analyzed = with_stack(|| self.dispatch(relation)).map_err(|error| relation.origin().locate(error))?;
+        let mut analyze = || with_stack(|| self.dispatch(relation)).map_err(|error| relation.origin().locate(error));
+        // A DataFrame is analyzed anew for each action, and must draw the same random values in all of them.
+        let mut analyzed = match relation.plan_id() {
+            Some(plan_id) => with_seeds_of(plan_id, analyze)?,
+            None => analyze()?,
+        };
         if let Some(cached) = relation.plan_id().and_then(|plan_id| self.catalog.plan_when_cached(plan_id)) {
             analyzed.plan = as_when_cached(analyzed.plan, cached);
         }
@@ -126,7 +132,7 @@ impl Analyzer<'_> {
     }
 }
 
-/// A cached DataFrame keeps the random seeds, clock readings and views that it had when it was cached.
+/// A cached DataFrame keeps the clock readings and views that it had when it was cached.
 fn as_when_cached(plan: Plan, cached: &Plan) -> Plan {
     let types = |plan: &Plan| -> Vec<(DataType, bool)> {
         plan.fields().iter().map(|field| (field.data_type.clone(), field.nullable)).collect()

@@ -129,7 +129,7 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn random(&self, seed: Option<i64>) -> Result<Expr> {
-        self.builtins.call("rand", vec![Expr::long(seed.unwrap_or_else(|| fastrand::i64(..)))])
+        self.builtins.call("rand", vec![Expr::long(seed.unwrap_or_else(firesteel_functions::fresh_seed))])
     }
 }
 

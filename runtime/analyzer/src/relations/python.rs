@@ -6,6 +6,7 @@ use firesteel_functions::{Column, Expr, ExprKind, PythonCall, fold};
 use firesteel_plan::{Operator, Partitioning, Plan, SortKey};
 use firesteel_syntax::{Expression, ExpressionKind, PythonUdtf, Relation, SortOrder, parse_expression};
 use firesteel_types::{DataType, Error, Fields, PythonUdf, Result, TableArgument};
+use foldhash::HashSet;
 
 use crate::analyzed::{Analyzed, Output};
 use crate::block::{Clause, split_keyword};
@@ -34,21 +35,23 @@ impl Analyzer<'_> {
         inputs: &[(Relation, Vec<Expression>)],
         function: &Arc<PythonUdf>,
     ) -> Result<Analyzed> {
-        let (mut plans, mut keys) = (vec![], vec![]);
+        let (mut plans, mut keys, mut widths) = (vec![], vec![], vec![]);
         for (input, expressions) in inputs {
             let input = self.relation(input)?;
             let mut block = self.block(&input, Clause::GroupBy);
             keys.push(block.exprs(expressions)?);
-            if block.plan_for(&keys[plans.len()]).columns().len() > input.attributes().len() {
-                return Err(Error::unsupported("a time window or subquery as a key of a grouped Python function"));
-            }
-            plans.push(input.plan);
+            let plan = block.plan_for(&keys[plans.len()]);
+            let own: HashSet<_> = input.plan.columns().iter().map(|column| column.id).collect();
+            let added = plan.columns().iter().filter(|column| !own.contains(&column.id));
+            let columns: Vec<_> = input.plan.columns().iter().chain(added).cloned().collect();
+            plans.push(Plan::new(Operator::Project(columns.iter().map(Column::expr).collect()), vec![plan], columns));
+            widths.push(input.attributes().len());
         }
         if keys.iter().any(|side| side.len() != keys[0].len()) {
             return Err(illegal_argument("Cogroup keys must have same size."));
         }
         Ok(Analyzed::fresh(
-            Operator::PythonGroups { function: function.clone(), keys },
+            Operator::PythonGroups { function: function.clone(), keys, widths },
             plans,
             result_fields(function)?,
         ))

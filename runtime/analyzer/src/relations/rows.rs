@@ -1,7 +1,9 @@
 //! Relations that choose or order rows and keep the columns.
 
+use std::sync::Arc;
+
 use firesteel_functions::{Column, Expr, fold};
-use firesteel_plan::{Operator, Plan};
+use firesteel_plan::{CachedTable, Operator, Plan};
 use firesteel_syntax::RelationKind::{Aggregate, Filter, Having, Project, Qualify};
 use firesteel_syntax::{Expression, Relation, SortOrder};
 use firesteel_types::{DataType, Error, Result, with_stack};
@@ -115,13 +117,24 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn observe(&mut self, input: &Relation, name: &str, metrics: &[Expression]) -> Result<Analyzed> {
-        let input = self.relation(input)?;
+        let mut input = self.relation(input)?;
+        if input.plan.nodes().any(|node| may_differ(node.operator())) {
+            let table = Arc::new(CachedTable::of(self.catalog.prepare(&input.plan)?));
+            let kept = Operator::Cached { table, fields: (0..input.attributes().len()).collect() };
+            input.plan = Plan::new(kept, vec![], input.plan.columns().to_vec());
+        }
         let mut block = self.block(&input, Clause::Select);
         let items = block.select_list(metrics)?;
         let measured = plans::copy(&unobserved(&block.finish_aggregate(vec![], items)?.plan)?);
         let operator = Operator::Observe { name: name.to_owned() };
         Ok(input.continued(plans::extend(input.plan.clone(), operator, Some(measured), &[])))
     }
+}
+
+/// Whether Python could give other rows when the metrics read them a second time.
+fn may_differ(operator: &Operator) -> bool {
+    matches!(operator, Operator::PythonMap(_) | Operator::PythonGroups { .. })
+        || operator.expressions().iter().any(|expr| expr.calls_python() && !expr.is_deterministic())
 }
 
 /// Without this, each observation would take all the earlier ones a second time.

@@ -86,27 +86,9 @@ impl Analyzer<'_> {
 
     fn catalog_table(&mut self, full_name: &[String; 3], table: &Table, options: &Options) -> Result<Analyzed> {
         match &table.source {
-            Source::Files { format, location, options: own_options, registered, .. } => {
-                let (mut options, fields) = ([own_options.as_slice(), options].concat(), &table.fields);
-                let mut paths = vec![location.clone()];
-                if let Some(partitions) = registered {
-                    options.push(("basePath".to_owned(), location.clone()));
-                    paths = partitions.iter().map(|folder| format!("{location}/{folder}")).collect();
-                    paths.retain(|path| std::path::Path::new(path).exists());
-                }
-                if paths.is_empty() {
-                    return plans::local(fields, &[]).map(Analyzed::of);
-                }
-                match self.read(Some(format), &paths, &Some(fields.clone()), &options, None) {
-                    // A table whose folder is gone is empty, but keeps its cached rows until it is refreshed.
-                    Err(error) if error.condition == "PATH_NOT_FOUND" => {
-                        match self.catalog.cached_files(location, fields) {
-                            Some(files) => Ok(scan(files.clone())),
-                            None => plans::local(fields, &[]).map(Analyzed::of),
-                        }
-                    }
-                    read => read,
-                }
+            Source::Files { format, location, options: own, named, .. } => {
+                let options = own.iter().chain(options).cloned().collect();
+                Ok(scan(FileTable::of_table(format, location, named, options, &table.fields, self.config)?.into()))
             }
             Source::View { definition, .. } => self.view(full_name, definition, true),
         }

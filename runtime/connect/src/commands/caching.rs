@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use firesteel_analyzer::Source;
 use firesteel_plan::Plan;
 use firesteel_syntax::{Expression, Name, Relation};
 use firesteel_types::Result;
@@ -64,10 +63,10 @@ impl Request<'_> {
     }
 
     pub(super) fn refresh_table(&self, name: Name) -> Result<()> {
-        if let Some(Source::Files { location, .. }) = self.catalog().table(&name).map(|table| &table.source) {
-            self.refresh_path(location);
-        }
-        let plan = self.analyze(&Relation::table(name))?;
+        let table = Relation::table(name);
+        let stale = self.analyze(&table)?;
+        self.session.edit_catalog(|catalog| catalog.refresh_files_of(&stale));
+        let plan = self.analyze(&table)?;
         let level = self.storage_level(&plan);
         if level != NOT_STORED {
             self.uncache(&plan);

@@ -3,36 +3,14 @@
 use firesteel_analyzer::assign;
 use firesteel_files::{SaveMode, overwrites_dynamically};
 use firesteel_plan::Plan;
-use firesteel_syntax::{
-    CastMode, Expression, ExpressionKind, Insert, InsertColumns, Partition, Relation, RelationKind, SetOperation,
-    SetOperator,
-};
-use firesteel_types::{DataType, Datum, Error, Field, Result, Spelling, quote_name};
+use firesteel_syntax::{CastMode, Expression, ExpressionKind, Insert, InsertColumns, Partition};
+use firesteel_types::{DataType, Datum, Error, Field, Options, Result, Spelling, quote_name};
 
-use super::write::Destination;
+use super::destination::{Destination, OVERWRITE_MODE};
 use crate::request::Request;
 
-const OVERWRITE_MODE: &str = "partitionOverwriteMode";
-
-impl Destination {
-    /// An overwrite replaces only the partitions that it has rows for.
-    pub fn overwriting_partitions(self) -> Destination {
-        self.with_option(DYNAMIC_OVERWRITE.0, DYNAMIC_OVERWRITE.1)
-    }
-
-    pub fn overwriting_all(self) -> Destination {
-        self.with_option(OVERWRITE_MODE, "static")
-    }
-
-    fn with_option(mut self, key: &str, value: &str) -> Destination {
-        self.options.retain(|(old, _)| !old.eq_ignore_ascii_case(key));
-        self.options.push((key.to_owned(), value.to_owned()));
-        self
-    }
-}
-
-/// The write option that makes an overwrite replace only the partitions that it has rows for.
-pub const DYNAMIC_OVERWRITE: (&str, &str) = (OVERWRITE_MODE, "dynamic");
+/// As in Spark, rows are added in the table's own form, whatever their writer says. These do not bear on that.
+const WRITERS_OPTIONS: [&str; 3] = [OVERWRITE_MODE, "maxRecordsPerFile", "compression"];
 
 /// The values that a `PARTITION` clause fixes, by position in the table.
 type Fixed = Vec<(usize, Expression)>;
@@ -44,40 +22,27 @@ impl Request<'_> {
 
     fn write_rows(&self, insert: &Insert, options: &[(String, String)]) -> Result<()> {
         let (table, to) = self.stored_table(&insert.table)?;
-        let options = options.iter().filter(|(key, _)| !key.eq_ignore_ascii_case("path"));
-        let to = options.fold(to, |to, (key, value)| to.with_option(key, value));
+        options.iter().cloned().collect::<Options>().refuse_unknown()?;
+        let is_writers = |key: &str| WRITERS_OPTIONS.iter().any(|name| name.eq_ignore_ascii_case(key));
+        let options = options.iter().filter(|(key, _)| is_writers(key) || to.is_delta());
+        let to = options.fold(to.clone(), |to, (key, value)| to.with_option(key, value));
         let fixed = self.fixed_values(&insert.partition, &table.fields, &to.partition_by)?;
         let rows = self.table_rows(insert, &table.fields, &fixed)?;
         if !insert.overwrite {
-            return self.write(&rows, &to, SaveMode::Append).map(drop);
+            return self.write(&rows, &to, SaveMode::Append);
         }
         let all_fixed = fixed.len() == to.partition_by.len();
         if fixed.is_empty()
             || !all_fixed && overwrites_dynamically(&to.options.iter().cloned().collect(), self.config())?
         {
-            return self.write(&rows, &to, SaveMode::Overwrite).map(drop);
+            return self.write(&rows, &to, SaveMode::Overwrite);
         }
         if to.has_partition_folders() {
             let emptied = self.folders_within(&insert.partition, &table, &to)?.into_iter().collect();
-            return self
-                .write(&rows, &Destination { emptied, ..to.overwriting_partitions() }, SaveMode::Overwrite)
-                .map(drop);
+            return self.write(&rows, &Destination { emptied, ..to.overwriting_partitions() }, SaveMode::Overwrite);
         }
-        if all_fixed && self.write(&rows, &to.clone().overwriting_partitions(), SaveMode::Overwrite)? > 0 {
-            return Ok(());
-        }
-        // A Delta table's partitions that get no rows must be emptied too. Writing it all again does that in one step.
-        let replaced = is_in_partition(&fixed, &table.fields);
-        let (format, schema) = (Some(to.format.clone()), Some(table.fields.clone()));
-        let files =
-            RelationKind::Read { format, paths: to.path.as_slice().into(), schema, options: to.options.clone() };
-        let left = Relation::from(files).filter(Expression::call("not", vec![replaced]));
-        let whole = self.derive(&rows, |right, _| {
-            let (operator, all, by_name, allow_missing_columns) = (SetOperator::Union, true, false, false);
-            RelationKind::SetOperation(SetOperation { left, right, operator, all, by_name, allow_missing_columns })
-                .into()
-        })?;
-        self.write(&whole, &to.overwriting_all(), SaveMode::Overwrite).map(drop)
+        let replaced = Some(is_in_partition(&fixed, &table.fields));
+        self.write(&rows, &Destination { replaced, ..to.overwriting_all() }, SaveMode::Overwrite)
     }
 
     /// The query's rows, with the table's columns and types.

@@ -100,7 +100,8 @@ impl Request<'_> {
 
     pub(super) fn columns_of(&self, name: Name) -> Result<Fields> {
         match entry(&self.catalog(), &name)?.table {
-            Some(table) => Ok(table.fields),
+            Some(Table { source: Source::Files { .. }, .. }) => Ok(self.stored_table(&name)?.0.fields),
+            Some(view) => Ok(view.fields),
             None => Ok(self.analyze(&Relation::table(name))?.fields()),
         }
     }

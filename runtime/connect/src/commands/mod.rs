@@ -3,6 +3,8 @@
 mod caching;
 mod catalog_calls;
 mod databases;
+mod delta;
+mod destination;
 mod insert;
 mod listing;
 mod names;
@@ -19,7 +21,7 @@ use firesteel_types::{Datum, Result};
 use crate::request::Request;
 use crate::results::Rows;
 use crate::settings::{TIME_ZONE, machine_time_zone};
-use write::Destination;
+use destination::Destination;
 
 impl Request<'_> {
     /// Most statements give no rows and no columns.

@@ -10,9 +10,8 @@ use firesteel_files::{folder_name, local_path};
 use firesteel_syntax::{Insert, Partition, PartitionChange, Relation, RelationKind};
 use firesteel_types::{DataType, Error, Field, Result, quote_name};
 
-use super::names;
+use super::destination::Destination;
 use super::tables::{io_error, managed_folder};
-use super::write::Destination;
 use crate::request::Request;
 
 pub type Folders = BTreeSet<String>;
@@ -22,7 +21,7 @@ impl Request<'_> {
     pub(super) fn partitions(&self, name: &[String], chosen: &Partition) -> Result<Folders> {
         let (table, to) = self.partitioned_table(name)?;
         let wanted = self.folder_names(chosen, &table, &to)?;
-        let mut folders = registered(&table).cloned().unwrap_or_else(|| folders_on_disk(&to));
+        let mut folders = registered(&table).unwrap_or_else(|| folders_on_disk(&to));
         folders.retain(|folder| lies_in(folder, &wanted));
         Ok(folders)
     }
@@ -39,6 +38,7 @@ impl Request<'_> {
                     self.remove_folder(&folder.display().to_string())?;
                     create_folder(&folder)?;
                 }
+                self.refresh_path(to.target().unwrap_or_default());
                 Ok(())
             }
             PartitionChange::Recover { adds, drops } => {
@@ -128,16 +128,11 @@ impl Request<'_> {
     }
 
     fn register(&self, name: &[String], change: impl FnOnce(&mut Folders)) -> Result<()> {
-        let mut table = self.stored_table(name)?.0;
-        let Source::Files { location, registered, .. } = &mut table.source else { return Ok(()) };
-        if let Some(folders) = registered {
-            change(folders);
+        if let Source::Files { location, named, .. } = &self.stored_table(name)?.0.source {
+            named.change_partitions(change);
+            self.refresh_path(location);
         }
-        self.refresh_path(location);
-        self.session.edit_catalog(|catalog| {
-            let (database, own) = names::qualified(catalog, name)?;
-            names::database_mut(catalog, &database).map(|database| drop(database.tables.insert(&own, table)))
-        })
+        Ok(())
     }
 
     fn partitioned_table(&self, name: &[String]) -> Result<(Table, Destination)> {
@@ -170,12 +165,12 @@ impl Request<'_> {
 impl Destination {
     /// A Delta table's partitions are in its log.
     pub(super) fn has_partition_folders(&self) -> bool {
-        !self.partition_by.is_empty() && !self.format.eq_ignore_ascii_case("delta")
+        !self.partition_by.is_empty() && !self.is_delta()
     }
 }
 
-fn registered(table: &Table) -> Option<&Folders> {
-    if let Source::Files { registered, .. } = &table.source { registered.as_ref() } else { None }
+fn registered(table: &Table) -> Option<Folders> {
+    if let Source::Files { named, .. } = &table.source { named.partitions() } else { None }
 }
 
 fn lies_in(folder: &str, names: &[String]) -> bool {

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use firesteel_analyzer::{Source, Table};
-use firesteel_files::{FileTable, SaveMode, is_glob, local_path};
+use firesteel_files::{FileTable, Named, SaveMode, is_glob, local_path};
 use firesteel_syntax::{IfExists, Relation, RelationKind, TableChange, TableDefinition, ViewScope};
 use firesteel_types::{Error, ErrorClass, Field, Fields, Result, Spelling, quote_name};
 
+use super::destination::Destination;
 use super::partitions::{Folders, folders_on_disk, partition_names};
-use super::write::Destination;
 use super::{names, set_properties};
 use crate::request::Request;
 
@@ -28,7 +28,13 @@ impl Request<'_> {
             return Err(Error::analysis("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", message));
         };
         let (format, path, options) = (format.clone(), Some(location.clone()), options.clone());
-        Ok((table.clone(), Destination { format, path, options, partition_by: partition_by.clone(), emptied: vec![] }))
+        let mut to = Destination { format, path, options, partition_by: partition_by.clone(), ..Default::default() };
+        let mut table = table.clone();
+        if to.is_delta() {
+            let logged = self.delta_table(&to)?;
+            (table.fields, to.partition_by) = (logged.fields().clone(), logged.partition_names());
+        }
+        Ok((table, to))
     }
 
     pub(super) fn create_table(&self, definition: TableDefinition) -> Result<()> {
@@ -60,29 +66,37 @@ impl Request<'_> {
             path: Some(location.clone()),
             options,
             partition_by: definition.partition_by,
-            emptied: vec![],
+            ..Destination::default()
         };
+        let (is_delta, is_declared) = (to.is_delta(), !definition.fields.is_empty());
         let rows = definition.query.as_ref().map(|query| self.analyze(query)).transpose()?;
         let fields = match &rows {
             Some(_) if !definition.fields.is_empty() => {
                 return Err(Error::analysis("", "A table made from a query takes its columns from the query."));
             }
             Some(rows) => rows.fields(),
-            None if definition.fields.is_empty() => self.discover(&folder, &mut to)?,
+            None if !is_declared => self.discover(&mut to)?,
             None => definition.fields.into(),
         };
-        let fields = arranged(&fields, &mut to.partition_by, Spelling::of(self.config()))?;
+        let fields = arranged(&fields, &mut to, Spelling::of(self.config()))?;
         let has_rows = rows.is_some();
+        let replacing = to.clone().with_option("overwriteSchema", "true");
         match rows {
-            Some(rows) => drop(self.write(&rows, &to.clone().overwriting_all(), SaveMode::Overwrite)?),
-            None if managed || is_unused(&folder) && !is_glob(&folder) => self.write_nothing(&fields, &to)?,
+            // As in Spark, a dynamic overwrite keeps the other partitions that an external table finds.
+            Some(rows) if !managed && !is_delta => self.write(&rows, &to, SaveMode::Overwrite)?,
+            Some(rows) => self.write(&rows, &replacing.overwriting_all(), SaveMode::Overwrite)?,
+            None if managed || is_unused(&folder) && !is_glob(&folder) || is_delta && is_declared && may_overwrite => {
+                self.write_nothing(&fields, &replacing)?;
+            }
             None if to.partition_by.is_empty() => to.partition_by = partition_names(&folder, &fields),
             None => {}
         }
         let written = || if has_rows { folders_on_disk(&to) } else { Folders::new() };
-        let registered = (!managed && to.has_partition_folders()).then(written);
+        let named = Named::new((!managed && to.has_partition_folders()).then(written));
         let Destination { format, options, partition_by, .. } = to;
-        let source = Source::Files { format, location: location.clone(), options, partition_by, managed, registered };
+        // A Delta write's options are for that write alone.
+        let options = if is_delta { vec![] } else { options };
+        let source = Source::Files { format, location: location.clone(), options, partition_by, managed, named };
         let table = Table { fields, source, comment: definition.comment, properties: definition.properties };
         self.session
             .edit_catalog(|catalog| names::database_mut(catalog, &database).map(|it| it.tables.insert(&own, table)))?;
@@ -105,17 +119,18 @@ impl Request<'_> {
     }
 
     /// The columns of the files that are already in a table's folder.
-    fn discover(&self, folder: &Path, to: &mut Destination) -> Result<Fields> {
+    fn discover(&self, to: &mut Destination) -> Result<Fields> {
         let options = to.options.iter().cloned().collect();
-        let fields = FileTable::open(&to.format, to.path.as_slice(), &options, None, self.config())?.fields().clone();
-        to.partition_by = partition_names(folder, &fields);
-        Ok(fields)
+        let found = FileTable::open(&to.format, to.path.as_slice(), &options, None, self.config())?;
+        to.partition_by =
+            if to.target().is_some_and(|path| is_glob(path.as_ref())) { vec![] } else { found.partition_names() };
+        Ok(found.fields().clone())
     }
 
     /// Leaves the folder with no rows, in the table's format.
     fn write_nothing(&self, fields: &Fields, to: &Destination) -> Result<()> {
         let nothing = self.analyze(&RelationKind::Local { fields: fields.clone(), batches: [].into() }.into())?;
-        self.write(&nothing, &to.clone().overwriting_all(), SaveMode::Overwrite).map(drop)
+        self.write(&nothing, &to.clone().overwriting_all(), SaveMode::Overwrite)
     }
 
     pub(super) fn truncate(&self, name: &[String]) -> Result<()> {
@@ -186,11 +201,10 @@ impl Request<'_> {
             }
             TableChange::AddColumns(added) => {
                 let mut to = self.stored_table(name)?.1;
-                if to.format.eq_ignore_ascii_case("delta") {
+                if to.is_delta() {
                     return Err(Error::unsupported("ADD COLUMNS on a Delta table"));
                 }
-                table.fields =
-                    arranged(&[&table.fields[..], &added].concat(), &mut to.partition_by, Spelling::of(self.config()))?;
+                table.fields = arranged(&[&table.fields[..], &added].concat(), &mut to, Spelling::of(self.config()))?;
             }
             TableChange::Comment(comment) => table.comment = comment,
             TableChange::ColumnComment { column, comment } => {
@@ -250,18 +264,19 @@ pub fn io_error(folder: &str, cause: std::io::Error) -> Error {
     Error::new(ErrorClass::Spark, "FAILED_FILE_OPERATION", format!("Cannot change the folder '{folder}': {cause}."))
 }
 
-/// A table's columns: all nullable, and those of `partition_by` last. It is respelled as they are.
-fn arranged(fields: &[Field], partition_by: &mut [String], spelling: Spelling) -> Result<Fields> {
+/// A table's columns: all nullable and, outside Delta, the partition columns last. Those are respelled as they are.
+fn arranged(fields: &[Field], to: &mut Destination, spelling: Spelling) -> Result<Fields> {
     spelling.refuse_duplicates(fields)?;
     let nullable = |field: &Field| Field { data_type: field.data_type.as_nullable(), nullable: true, ..field.clone() };
     let mut fields: Vec<Field> = fields.iter().map(nullable).collect();
-    for name in partition_by {
+    let has_folders = to.has_partition_folders();
+    for name in &mut to.partition_by {
         let position = spelling.field(&fields, name).ok_or_else(|| {
             let message = format!("The partition column {} is not defined in the table.", quote_name(&[&name]));
             Error::analysis("COLUMN_NOT_DEFINED_IN_TABLE", message)
         })?;
         *name = fields[position].name.to_string();
-        fields[position..].rotate_left(1);
+        fields[position..].rotate_left(has_folders.into());
     }
     Ok(fields.into())
 }

@@ -3,32 +3,21 @@
 use firesteel_files::{SaveMode, Write, WriteRequest};
 use firesteel_plan::Plan;
 use firesteel_syntax::{
-    Expression, ExpressionKind, IfExists, Insert, InsertColumns, Name, Options, Relation, RelationKind,
-    TableDefinition, parse_table_name,
+    Expression, ExpressionKind, IfExists, Insert, InsertColumns, Name, Relation, RelationKind, TableDefinition,
+    parse_table_name,
 };
 use firesteel_types::{Error, Result};
 
-use super::insert::DYNAMIC_OVERWRITE;
+use super::destination::{Destination, OVERWRITE_MODE};
 use super::names;
 use crate::request::Request;
 use crate::wire::proto::write_operation::{self as wire, SaveType, save_table::TableSaveMethod};
 use crate::wire::proto::write_operation_v2::Mode;
 use crate::wire::{malformed, options, proto};
 
-#[derive(Clone, Default)]
-pub struct Destination {
-    pub format: String,
-    /// If absent, the option `path`.
-    pub path: Option<String>,
-    pub options: Options,
-    pub partition_by: Vec<String>,
-    /// See [`WriteRequest::emptied`].
-    pub emptied: Vec<String>,
-}
-
 impl Request<'_> {
-    /// Gives the number of rows written.
-    pub(super) fn write(&self, plan: &Plan, to: &Destination, mode: SaveMode) -> Result<usize> {
+    pub(super) fn write(&self, plan: &Plan, to: &Destination, mode: SaveMode) -> Result<()> {
+        let to = if to.is_delta() { &self.with_replace_where(to.clone(), plan.fields())? } else { to };
         let request = WriteRequest {
             format: to.format.clone(),
             path: to.path.clone(),
@@ -38,13 +27,13 @@ impl Request<'_> {
             emptied: to.emptied.clone(),
             fields: plan.fields(),
         };
-        let Some(write) = Write::begin(&request, self.config())? else { return Ok(0) };
-        let rows = self.query().write(&self.start(plan)?, &write)?;
+        let Some(write) = Write::begin(&request, self.config())? else { return Ok(()) };
+        self.query().write(&self.start(plan)?, &write)?;
         write.commit()?;
-        if let Some(path) = request.path.as_deref().or(request.options.get("path")) {
+        if let Some(path) = to.target() {
             self.refresh_path(path);
         }
-        Ok(rows)
+        Ok(())
     }
 
     pub(super) fn default_format(&self) -> String {
@@ -80,16 +69,24 @@ impl Request<'_> {
             None => None,
         };
         let format = format.unwrap_or_else(|| self.default_format());
-        self.write(&self.analyze(&query)?, &Destination { format, path, options, partition_by, emptied: vec![] }, mode)
-            .map(drop)
+        let to = Destination { format, path, options, partition_by, ..Destination::default() };
+        self.write(&self.analyze(&query)?, &to, mode)
     }
 
     fn save_as_table(&self, definition: TableDefinition, query: Relation, mode: SaveMode) -> Result<()> {
+        if self.save_as_delta_table(&definition, &query, mode)? {
+            return Ok(());
+        }
         let catalog = self.catalog();
         let existing = match mode {
             SaveMode::Append if catalog.table(&definition.name).is_some() => {
                 let (database, own) = names::qualified(&catalog, &definition.name)?;
-                let table = self.stored_table(&[database.clone(), own.clone()])?.1;
+                let (stored, table) = self.stored_table(&[database.clone(), own.clone()])?;
+                table.refuse_other_path(&definition.options)?;
+                let (given, wanted) = (self.analyze(&query)?.columns().len(), stored.fields.len());
+                if given != wanted {
+                    return Err(Error::analysis("", format!("The table {own} has {wanted} columns, not {given}.")));
+                }
                 let same = |a: &str, b: &str| a.eq_ignore_ascii_case(b);
                 if !definition.format.as_ref().is_none_or(|format| same(format, &table.format))
                     || !definition.partition_by.is_empty()
@@ -123,7 +120,7 @@ impl Request<'_> {
         let existing = match mode {
             Mode::Append => return self.insert(whole_insert(name, false, InsertColumns::ByName, query), &options),
             Mode::OverwritePartitions => {
-                options.push((DYNAMIC_OVERWRITE.0.to_owned(), DYNAMIC_OVERWRITE.1.to_owned()));
+                options.push((OVERWRITE_MODE.to_owned(), "dynamic".to_owned()));
                 return self.insert(whole_insert(name, true, InsertColumns::ByName, query), &options);
             }
             Mode::Overwrite => return Err(Error::unsupported("writeTo(..).overwrite(condition)")),

@@ -28,7 +28,7 @@ pub(crate) fn execute(query: &Query, plan: &Plan) -> Result<Rows> {
             let runner = Runner::new(query, Task::Map(function.clone()), input.fields(), plan.fields());
             Ok(query.execute(input)?.map(move |partition, batches| runner.open(partition, batches)))
         }
-        Operator::PythonGroups { function, keys } => map_groups(query, plan, function, keys),
+        Operator::PythonGroups { function, keys, widths } => map_groups(query, plan, function, keys, widths),
         Operator::PythonAggregate { keys, calls } => aggregate(query, plan, keys, calls),
         Operator::PythonTable { call, table, keys } => table_function(query, plan, call, *table, keys),
         _ => Err(Error::internal("Not a Python function of tables.")),
@@ -36,7 +36,13 @@ pub(crate) fn execute(query: &Query, plan: &Plan) -> Result<Rows> {
 }
 
 /// Cogrouped inputs are stacked, each with NULLs for the other's columns, so that one sort groups both.
-fn map_groups(query: &Query, plan: &Plan, function: &Arc<PythonUdf>, keys: &[Vec<Expr>]) -> Result<Rows> {
+fn map_groups(
+    query: &Query,
+    plan: &Plan,
+    function: &Arc<PythonUdf>,
+    keys: &[Vec<Expr>],
+    widths: &[usize],
+) -> Result<Rows> {
     let inputs = plan.inputs();
     let widen = |(position, input): (usize, &Plan)| {
         let is_first = Expr::literal(Datum::Bool(position == 0), DataType::Boolean);
@@ -44,7 +50,9 @@ fn map_groups(query: &Query, plan: &Plan, function: &Arc<PythonUdf>, keys: &[Vec
         for (other, side) in inputs.iter().enumerate() {
             let null = |column: &Column| Expr::literal(Datum::Null, column.field.data_type.clone());
             let value = |column: &Column| if other == position { column.expr() } else { null(column) };
-            exprs.extend(side.columns().iter().map(|column| (column.field.name.clone(), value(column))));
+            exprs.extend(
+                side.columns()[..widths[other]].iter().map(|column| (column.field.name.clone(), value(column))),
+            );
         }
         project(input, exprs)
     };
@@ -57,8 +65,8 @@ fn map_groups(query: &Query, plan: &Plan, function: &Arc<PythonUdf>, keys: &[Vec
     let (rows, fields) = in_groups(query, &widened[0], 1..1 + keys[0].len())?;
 
     let keys = 2..2 + keys[0].len();
-    let sides = inputs.iter().scan(keys.end, |next, input| {
-        let start = std::mem::replace(next, *next + input.columns().len());
+    let sides = widths.iter().scan(keys.end, |next, width| {
+        let start = std::mem::replace(next, *next + width);
         Some(start..*next)
     });
     let task = Task::Groups { function: function.clone(), sides: sides.collect(), keys };

@@ -17,6 +17,7 @@ mod strings;
 mod values;
 mod write;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use firesteel_types::{Config, DataType, Error, ErrorClass, Field, Fields, Result, Spelling};
@@ -28,7 +29,7 @@ use self::schema::Typing;
 use crate::Options;
 use crate::error::{Tolerance, in_file};
 use crate::format::{FileWriter, Format, Piece};
-use crate::listing::DataFile;
+use crate::listing::{DataFile, SUMMARIES};
 use crate::names::NameIndex;
 
 /// The footer key under which Spark keeps its own schema, with what Parquet's types cannot say.
@@ -73,10 +74,12 @@ impl Format for Parquet {
             fields => Some(fields),
         };
         let mut files: Vec<_> = files.iter().filter(|file| file.size > 0).collect();
-        files.sort_by_key(|file| &file.path);
+        let summary = |file: &DataFile| SUMMARIES.iter().rev().position(|name| file.path.ends_with(name));
         if !self.options.flag_or("mergeSchema", &self.config, "spark.sql.parquet.mergeSchema")? {
+            files.sort_by_cached_key(|file| (Reverse(summary(file)), &file.path));
             return files.into_iter().find_map(read).transpose();
         }
+        files.sort_by_cached_key(|file| (summary(file), &file.path));
         let schemas = files.into_par_iter().filter_map(read).collect::<Result<Vec<_>>>()?;
         let mut schemas = schemas.into_iter();
         let Some(first) = schemas.next() else { return Ok(None) };

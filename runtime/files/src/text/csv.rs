@@ -364,6 +364,9 @@ impl CsvRows {
 
     fn check_header(&self) -> Result<()> {
         let labels: Vec<_> = self.records.fields(&self.reader.parser).map(Option::unwrap_or_default).collect();
+        if let Some(width) = self.width.filter(|width| self.reader.checks_header && *width != labels.len()) {
+            return Err(damaged(format_args!("The CSV header has {} columns, and the schema {width}.", labels.len())));
+        }
         for Column { token, field, .. } in self.columns.iter().filter(|_| self.reader.checks_header) {
             let label = labels.get(*token).copied().unwrap_or_default();
             if !self.reader.spelling.same(&String::from_utf8_lossy(label), &field.name) {

@@ -16,7 +16,7 @@ use crate::listing::{Content, DataFile};
 /// A chunk becomes a batch, and stays in the second-level cache while it is parsed.
 const CHUNK_BYTES: usize = 512 << 10;
 const PIECE_BYTES: u64 = 4 << 20;
-const MAX_RECORD_BYTES: usize = 1 << 30;
+pub const MAX_RECORD_BYTES: usize = 1 << 30;
 
 /// How to get lines out of files.
 #[derive(Clone, Debug)]
@@ -95,7 +95,9 @@ impl Framing {
 
 fn codec(file: &DataFile) -> Option<&str> {
     let extension = file.path.extension()?.to_str()?;
-    ["gz", "gzip", "deflate", "zst", "zstd", "bz2", "lz4", "snappy"].into_iter().find(|known| *known == extension)
+    ["gz", "gzip", "deflate", "zst", "zstd", "bz2", "lz4", "snappy"]
+        .into_iter()
+        .find(|known| known.eq_ignore_ascii_case(extension))
 }
 
 pub struct Chunks {

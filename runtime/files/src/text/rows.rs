@@ -6,7 +6,7 @@ use arrow::array::AsArray;
 use firesteel_functions::records::{Mode, Policy};
 use firesteel_types::{DataType, Error, Result};
 
-use super::input::Chunks;
+use super::input::{Chunks, MAX_RECORD_BYTES};
 use crate::builder::Builder;
 use crate::error::{damaged, warn};
 use crate::format::{Rows, Wanted};
@@ -62,6 +62,11 @@ impl RowSink {
         }
         if let Some(corrupt) = self.corrupt {
             let rows = self.rows.len();
+            if (rows - first_row) * record.len() > MAX_RECORD_BYTES {
+                return Err(Error::unsupported(
+                    "a malformed record whose text, once for each of its rows, passes 1 GB",
+                ));
+            }
             let column = &mut self.rows.children[corrupt];
             column.truncate(first_row);
             (first_row..rows).for_each(|_| column.push_bytes(chunks.text.as_bytes(), record.clone()));

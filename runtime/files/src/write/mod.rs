@@ -100,6 +100,7 @@ enum Ending {
     Log {
         request: WriteRequest,
         is_dynamic: bool,
+        merges_schema: bool,
     },
 }
 
@@ -107,16 +108,13 @@ impl Write {
     /// Checks the request. `None` means that the mode is `Ignore` and the target exists.
     pub fn begin(request: &WriteRequest, config: &Config) -> Result<Option<Write>> {
         let WriteRequest { mode, options, fields, .. } = request;
-        let name = request.format.to_lowercase();
+        let name = format::short_name(&request.format);
         if name == "noop" {
             return Ok(Some(Write { job: None }));
         }
         let format = format::named(&name, options, config)?;
         let path = request.path.as_deref().or(options.get("path"));
         let target = paths::local(path.ok_or_else(|| paths::bad_path("", "a write needs a path"))?)?;
-        // Through a link, the folder that it points to is the one to replace.
-        let target = target.canonicalize().unwrap_or(target);
-
         let is_delta = name == delta::FORMAT;
         let (mut in_folders, mut in_files) = place_columns(request, Spelling::of(config))?;
         if is_delta {
@@ -132,13 +130,23 @@ impl Write {
         let ending = match mode {
             SaveMode::Ignore if exists => return Ok(None),
             SaveMode::ErrorIfExists if exists => return Err(commit::already_exists(&target)),
-            _ if is_delta => Ending::Log { request: request.clone(), is_dynamic },
+            _ if is_delta => {
+                let by_default = config.get("spark.databricks.delta.schema.autoMerge.enabled") == Some("true");
+                let merges_schema = options.flag("mergeSchema", by_default)?;
+                Ending::Log { request: request.clone(), is_dynamic, merges_schema }
+            }
             SaveMode::Ignore => Ending::Swap(Change::CreateIfAbsent),
             SaveMode::ErrorIfExists => Ending::Swap(Change::Create),
             SaveMode::Append => Ending::Swap(Change::Add),
             SaveMode::Overwrite if is_dynamic && !in_folders.is_empty() => Ending::Swap(Change::ReplacePartitions),
             SaveMode::Overwrite => Ending::Swap(Change::ReplaceAll),
         };
+        // As in Spark, overwriting a link replaces the link. Anything else goes to the folder that it points to.
+        let target = match (&ending, target.parent().zip(target.file_name())) {
+            (Ending::Swap(Change::ReplaceAll), Some((parent, own))) => parent.canonicalize().map(|it| it.join(own)),
+            _ => target.canonicalize(),
+        }
+        .unwrap_or(target);
         let job = Job {
             value_text: ValueText::new(options, config)?,
             staging: Staging::create(&target).map_err(|cause| failed_write(&target, cause))?,
@@ -158,18 +166,15 @@ impl Write {
         Ok(Some(Write { job: Some(job) }))
     }
 
-    /// Writes one partition's batches, in the form of `DataType::to_arrow`, and gives the number of their rows.
-    /// Threads may call this side by side.
-    pub fn write_partition(&self, partition: usize, batches: Batches, memory: &Memory) -> Result<usize> {
-        let Some(job) = &self.job else { return batches.map(|batch| Ok(batch?.num_rows())).sum() };
-        let (mut task, mut rows) = (Task::new(job, partition, memory.room), 0);
+    /// Writes one partition's batches, in the form of `DataType::to_arrow`. Threads may call this side by side.
+    pub fn write_partition(&self, partition: usize, mut batches: Batches, memory: &Memory) -> Result<()> {
+        let Some(job) = &self.job else { return batches.try_for_each(|batch| batch.map(drop)) };
+        let mut task = Task::new(job, partition, memory.room);
         for batch in batches {
-            let batch = batch?;
-            rows += batch.num_rows();
-            task.write(batch).map_err(|cause| failed_write(&job.target, cause))?;
+            task.write(batch?).map_err(|cause| failed_write(&job.target, cause))?;
             (memory.report)(task.held_bytes());
         }
-        task.finish().map(|()| rows).map_err(|cause| failed_write(&job.target, cause))
+        task.finish().map_err(|cause| failed_write(&job.target, cause))
     }
 
     pub fn commit(self) -> Result<()> {
@@ -183,7 +188,7 @@ impl Write {
                 let data_files = job.files_written.load(Ordering::Relaxed);
                 commit::commit(&job.staging, &job.target, *change, &job.emptied, data_files)
             }
-            Ending::Log { request, is_dynamic } => {
+            Ending::Log { request, is_dynamic, merges_schema } => {
                 job.staging.verify().map_err(|cause| failed_write(&job.target, cause))?;
                 delta::log()?.commit(&DeltaCommit {
                     table: &job.target,
@@ -191,7 +196,7 @@ impl Write {
                     mode: request.mode,
                     partition_by: &request.partition_by,
                     options: &request.options,
-                    merges_schema: request.options.flag("mergeSchema", false)?,
+                    merges_schema: *merges_schema,
                     overwrites_schema: request.options.flag("overwriteSchema", false)?,
                     is_dynamic: *is_dynamic,
                 })

@@ -23,7 +23,7 @@ impl Staging {
         let parent = target.parent().ok_or_else(|| io::Error::other("it is the root folder"))?;
         fs::create_dir_all(parent)?;
         sweep(parent);
-        let held = if target.is_dir() { lock(target)? } else { None };
+        let held = if target.is_dir() && !target.is_symlink() { lock(target)? } else { None };
         if held.is_none() {
             return Staging::create_in(parent);
         }

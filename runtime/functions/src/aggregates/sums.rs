@@ -7,7 +7,7 @@ use firesteel_values::Accumulator::{Count, Sum};
 use firesteel_values::{Value, Wide};
 
 use crate::Expr;
-use crate::casts::{fit_decimal, integer_range, unscaled};
+use crate::casts::{CastMode, cast, fit_decimal, integer_range, retyped, unscaled};
 use crate::framework::Param::{self, DayTime, Long, Numeric, OneOf, YearMonth};
 use crate::framework::{Aggregating, Registry, Site, as_decimal, bounded_decimal};
 use crate::numbers::overflow;
@@ -63,6 +63,13 @@ pub(super) fn average(call: &mut Aggregating) -> Result<Expr> {
     let value = call.arg(0);
     let count = call.accumulate(Count, value.clone());
     Ok(match value.data_type() {
+        // Spark's optimizer takes these through doubles, which shows in how halves are rounded.
+        DataType::Decimal { precision: precision @ ..=11, scale } => {
+            let total = retyped(&call.accumulate(Sum, value.clone()), &DataType::decimal(DataType::MAX_PRECISION, 0));
+            let mean = call.internal("$mean", [call.cast(&total, &DataType::Double)?, count], DataType::Double);
+            let scaled = call.call("/", [mean, Expr::double(10_f64.powi((*scale).into()))])?;
+            cast(&scaled, &DataType::decimal(precision + 4, scale + 4), CastMode::Try, &call.config)?
+        }
         DataType::Decimal { precision, scale } => call.internal(
             "$decimal_average",
             [call.accumulate(Sum, value.clone()), count],

@@ -81,13 +81,24 @@ fn over_time(call: &mut Resolving) -> Result<Expr> {
     }
     let [from, to] = [&start, &stop].map(|moment| retyped(moment, &DataType::Long));
     let multipliers = call.internal("$multipliers", [from, to, stride], DataType::array(DataType::Integer, false));
-    let moments =
-        call.call_each("transform", multipliers, |[times]| call.call("+", [start, call.call("*", [step, times])?]))?;
+    let moments = call.call_each("transform", multipliers, |[times]| stepped(call, start, &step, times))?;
     let moments = call.call_each("filter", moments, |[moment]| {
         Ok(ascends.pick(&call.call("<=", [moment.clone(), stop.clone()])?, &call.call(">=", [moment, stop])?))
     })?;
     let elements = call.call_each("transform", moments, |[moment]| call.cast(&moment, &element))?;
     Ok(retyped(&elements, &DataType::array(element, false)))
+}
+
+/// A step's whole days follow the calendar, and its hours the clock, however many of them there are.
+fn stepped(call: &Resolving, start: Expr, step: &Expr, times: Expr) -> Result<Expr> {
+    if !DayTime.accepts(step.data_type()) {
+        return call.call("+", [start, call.call("*", [step.clone(), times])?]);
+    }
+    let (micros, moment) = (retyped(step, &DataType::Long), start.data_type().clone());
+    let within_day = call.call("%", [micros.clone(), Expr::long(MICROS_PER_DAY)])?;
+    let days = call.call("*", [call.call("-", [micros, within_day.clone()])?, times.clone()])?;
+    let day = call.call("+", [start, retyped(&days, &DataType::DAY_TO_SECOND)])?;
+    Ok(retyped(&call.call("+", [retyped(&day, &DataType::Long), call.call("*", [within_day, times])?])?, &moment))
 }
 
 /// The length of a step, taking each month as 28 days.

@@ -14,6 +14,7 @@ pub(crate) use rounding::in_units;
 pub(crate) use self::arithmetic::show_sign;
 pub(crate) use self::intervals::{DIVIDED_BY_ZERO, INTERVAL_OVERFLOW};
 pub(crate) use self::random::{SEED, take_seed};
+pub use self::random::{fresh_seed, with_seeds_of};
 use crate::framework::{Registry, Site};
 
 pub(crate) fn declare(r: &mut Registry) {

@@ -1,5 +1,9 @@
 //! Values that depend on a row's place in its partition: Spark's random streams, and its ids.
 
+use std::cell::RefCell;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
 use firesteel_ir::{Address, Builder, Element, Reg, Type, Unary};
 use firesteel_library::sort::gather;
 use firesteel_types::{DataType, Datum, Result};
@@ -85,13 +89,29 @@ pub(super) fn declare(r: &mut Registry) {
     });
 }
 
+thread_local! {
+    static SEEDS: RefCell<fastrand::Rng> = RefCell::default();
+}
+
+/// For a call that was given none.
+pub fn fresh_seed() -> i64 {
+    SEEDS.with_borrow_mut(|seeds| seeds.i64(..))
+}
+
+/// Within this process, `resolve` gets the same fresh seeds whenever it has the same `origin`.
+pub fn with_seeds_of<T>(origin: i64, resolve: impl FnOnce() -> T) -> T {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    let outer = SEEDS.replace(fastrand::Rng::with_seed(HASHER.hash_one(origin)));
+    let resolved = resolve();
+    SEEDS.set(outer);
+    resolved
+}
+
 /// Moves the seed at `position`, or a fresh one, into the call's detail.
 pub(crate) fn take_seed(call: &mut Resolving, position: usize) -> Result<()> {
     let given = call.args.drain(position..).next();
-    call.detail = given
-        .as_ref()
-        .and_then(Expr::as_literal)
-        .map_or_else(|| fastrand::i64(..), |seed| seed.as_int().unwrap_or_default());
+    call.detail =
+        given.as_ref().and_then(Expr::as_literal).map_or_else(fresh_seed, |seed| seed.as_int().unwrap_or_default());
     Ok(())
 }
 

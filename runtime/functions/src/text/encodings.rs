@@ -28,7 +28,9 @@ pub(super) fn declare(r: &mut Registry) {
 
     r.function("base64", [Binary]).returns(DataType::String).body(|b, args| written(b, &args, write_base64));
     r.function("unbase64", [Text]).returns(DataType::Binary).fails().body(|b, args| {
-        written(b, &args, |args, out| read_base64(args.bytes(0), out).ok_or_else(|| malformed(args, "base64")))
+        written(b, &args, |args, out| {
+            read_base64(without_spare_padding(args.bytes(0)), out).ok_or_else(|| malformed(args, "base64"))
+        })
     });
     r.function("to_base32", [Binary]).returns(DataType::String).body(|b, args| written(b, &args, write_base32));
     r.function("from_base32", [Text]).returns(DataType::Binary).body(|b, args| written(b, &args, read_base32));
@@ -185,6 +187,15 @@ fn write_base64(args: &Args, out: &mut Vec<u8>) {
 
 fn is_base64(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=".contains(byte)
+}
+
+fn without_spare_padding(text: &[u8]) -> &[u8] {
+    let end = text.iter().position(|byte| *byte == b'=').unwrap_or(text.len());
+    if text.len() - end < 2 || text[end..].iter().any(|byte| *byte != b'=') {
+        return text;
+    }
+    let symbols = text[..end].iter().filter(|byte| is_base64(byte)).count();
+    if symbols % 4 == 0 { text } else { &text[..end] }
 }
 
 /// Passes over what is not in the alphabet. Padding may be left out, but not cut short.

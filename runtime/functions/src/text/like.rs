@@ -50,7 +50,7 @@ fn like(b: &Site, args: [Value; 3]) -> Value {
     let (text, escape) = (args[0].bytes(), char::from_u32(b.detail() as u32).unwrap_or_default());
     let Some(parts) = b.literal(1).and_then(Datum::as_str).and_then(|pattern| parse(pattern, escape).ok()) else {
         return computed(b, &args[..2], move |args: &Args| -> Result<bool, Fault> {
-            Ok(regex_of(&parse(&args.text(1), escape)?)?.matches(&args.text(0))?)
+            Ok(matches(&args.text(0), &parse(&args.text(1), escape)?))
         });
     };
     let plain: Option<Vec<String>> = parts.iter().map(|part| part.iter().copied().collect()).collect();
@@ -87,6 +87,22 @@ fn parse(pattern: &str, escape: char) -> Result<Parts, Fault> {
     }
     parts.push(part);
     Ok(parts)
+}
+
+/// For a pattern that differs from row to row, which is not worth compiling.
+fn matches(text: &str, parts: &Parts) -> bool {
+    fn after<'a>(text: &'a str, part: &[Option<char>]) -> Option<&'a str> {
+        let mut rest = text.chars();
+        let is_there = part.iter().all(|wanted| rest.next().is_some_and(|found| wanted.is_none_or(|it| it == found)));
+        is_there.then_some(rest.as_str())
+    }
+    fn suffixes(text: &str) -> impl Iterator<Item = &str> {
+        text.char_indices().map(|(at, _)| &text[at..]).chain([""])
+    }
+    let [first, middle @ .., last] = &parts[..] else { return after(text, &parts[0]) == Some("") };
+    let past = |text, part: &Vec<_>| suffixes(text).find_map(|suffix| after(suffix, part));
+    let rest = after(text, first).and_then(|rest| middle.iter().try_fold(rest, past));
+    rest.is_some_and(|rest| suffixes(rest).any(|suffix| after(suffix, last) == Some("")))
 }
 
 fn regex_of(parts: &Parts) -> Result<Regex, Fault> {

@@ -192,7 +192,10 @@ impl Picture {
         };
         let opening = if number.negative && self.sign_after == Some(Sign::Brackets) { "<" } else { "" };
         let overflows = number.point > self.whole_digits() as i64 || number.places() > self.places;
-        let (sign, whole) = ([opening, sign_text(self.sign_before)].concat(), self.whole_text(number, overflows));
+        let sign = [opening, sign_text(self.sign_before)].concat();
+        // Before the point, a sign takes the place of a lone zero.
+        let whole =
+            self.whole_text(number, overflows, self.has_point && (self.dollar_before || sign.trim().is_empty()));
         let digits = whole.trim_start();
         let blanks = &whole[..whole.len() - digits.len()];
         // A sign stays next to the digits, unless a dollar sign holds it back.
@@ -209,13 +212,13 @@ impl Picture {
         out.extend((self.has_point && self.places == 0).then_some(b' '));
     }
 
-    fn whole_text(&self, number: &Numeral, overflows: bool) -> String {
+    fn whole_text(&self, number: &Numeral, overflows: bool, shows_lone_zero: bool) -> String {
         let (mut text, mut left) = (Vec::<u8>::new(), self.whole_digits() as i64);
 
         for (digits, shows_zeros) in &self.groups {
             text.extend(text.last().map(|last| if last.is_ascii_digit() { b',' } else { b' ' }));
             for _ in 0..*digits {
-                let is_shown = *shows_zeros || left <= number.point || (left == 1 && self.has_point);
+                let is_shown = *shows_zeros || left <= number.point || (left == 1 && shows_lone_zero);
                 text.push(if overflows {
                     b'#'
                 } else if is_shown {

@@ -29,13 +29,10 @@ pub(super) fn declare(r: &mut Registry) {
             .cheap()
             .body(difference);
     }
-    r.function(
-        "timestampdiff",
-        [Constant(&Text), OneOf(&[Timestamp, TimestampNtz]), OneOf(&[Timestamp, TimestampNtz])],
-    )
-    .typed(|call| take_unit(call).map(|()| DataType::Long))
-    .cheap()
-    .body(whole_units);
+    r.function("timestampdiff", [Constant(&Text), Timestamp, Timestamp])
+        .typed(|call| take_unit(call).map(|()| DataType::Long))
+        .cheap()
+        .body(whole_units);
     r.function("months_between", [Timestamp, Timestamp, Boolean])
         .defaults([Expr::boolean(true)])
         .returns(DataType::Double)
@@ -67,8 +64,8 @@ fn difference(b: &Site, [end, start]: [Value; 2]) -> Result<Reg> {
 }
 
 fn whole_units(b: &Site, [_, start, end]: [Value; 3]) -> Result<Reg> {
-    let start = zone_for(b, b.arg_type(1))?.to_local(b, start.reg());
-    let end = zone_for(b, b.arg_type(2))?.to_local(b, end.reg());
+    let zone = session_zone(b)?;
+    let [start, end] = [start, end].map(|side| zone.to_local(b, side.reg()));
     Ok(match UNITS[b.detail() as usize].1 {
         [0, days, micros] => b.div(b.sub(end, start), days * MICROS_PER_DAY + micros),
         [months, ..] => b.div(whole_months(b, start, end), months),

@@ -7,7 +7,7 @@ use firesteel_types::{DataType, Error, Result};
 use firesteel_values::{Value, choose};
 
 use super::time_of_day::{NANOS_PER_MICRO, TIME, require_time_type};
-use super::{Format, Legacy, checked_mul, local_parts, session_zone, zone_for};
+use super::{Format, Legacy, local_parts, session_zone, zone_for};
 use crate::framework::Param::{self, *};
 use crate::framework::{Mode, Registry, Resolving, Shown, Site};
 use crate::text::{Compiled, computed, detail, fault, safe_if_it_compiles, settle, written};
@@ -49,9 +49,7 @@ pub(super) fn declare(r: &mut Registry) {
         })
         .nullable()
         .fails()
-        .body(|b, [seconds, pattern]| {
-            format(b, [Value::of(b, checked_mul(b, seconds.reg(), MICROS_PER_SECOND)), pattern])
-        });
+        .body(|b, [seconds, pattern]| format(b, [Value::of(b, b.mul(seconds.reg(), MICROS_PER_SECOND)), pattern]));
 
     let targets: [(_, &[_], _); 3] = [
         ("to_date", &["try_to_date"], DataType::Date),
@@ -164,7 +162,12 @@ fn convert(call: &mut Resolving, target: &DataType) -> Result<Expr> {
     if (call.args.len() == 2 || *target == DataType::Date) && call.type_of(0).is_numeric() {
         call.cast_arg(0, &DataType::String)?;
     }
+    let parsed_type = if *target == DataType::TimestampNtz { DataType::TimestampNtz } else { DataType::Timestamp };
     let is_try = call.name.starts_with("try_");
+    // With a pattern, Spark takes either kind of timestamp for the other without regard to the zone.
+    if call.args.len() == 2 && matches!(call.type_of(0), DataType::Timestamp | DataType::TimestampNtz) {
+        call.args[0] = crate::casts::retyped(&call.args[0], &parsed_type);
+    }
     if call.args.len() == 1 || *call.type_of(0) != DataType::String {
         return cast(&call.args[0], target, if is_try { CastMode::Try } else { CastMode::Session }, &call.config);
     }
@@ -179,7 +182,6 @@ fn convert(call: &mut Resolving, target: &DataType) -> Result<Expr> {
     if is_try {
         call.mode = Mode::Try;
     }
-    let parsed_type = if *target == DataType::TimestampNtz { DataType::TimestampNtz } else { DataType::Timestamp };
     call.cast(&call.internal("$parse_timestamp", [call.arg(0), pattern], parsed_type), target)
 }
 

@@ -6,9 +6,9 @@
 mod conditions;
 mod through_join;
 
-use firesteel_functions::{Column, ColumnId, Expr};
+use firesteel_functions::{Column, ColumnId, Comparison, Expr, call};
 use firesteel_plan::{Operator, Plan};
-use firesteel_types::{DataType, with_stack};
+use firesteel_types::{Config, DataType, with_stack};
 use foldhash::HashMap;
 
 use self::conditions::{is_never_true, simplified};
@@ -55,15 +55,27 @@ fn push(plan: &Plan, conjuncts: Vec<Conjunct>) -> Plan {
         Operator::Filter(condition) => through_filter(plan, condition, conjuncts),
         Operator::Join { kind, condition } => through_join::push(plan, *kind, condition, conjuncts),
         Operator::Union => through_union(plan, &conjuncts),
+        Operator::Explode { list, outer: false }
+            if list.as_column().is_some() && build::can_fail(&plan.inputs()[0]) =>
+        {
+            let (mut below, held) = split(conjuncts, &ids(plan.inputs()[0].columns()));
+            below.extend(Conjunct::all_of(has_elements(list)));
+            over(plan, below, held)
+        }
         _ if conjuncts.is_empty() || !plan.operator().expressions().iter().all(Expr::is_deterministic) => {
             stop(plan, conjuncts)
         }
         Operator::Project(exprs) => through_project(plan, exprs, conjuncts),
         Operator::Aggregate { keys, .. } | Operator::PythonAggregate { keys, .. } if !keys.is_empty() => {
-            let keys = plan.columns().iter().zip(keys).filter(|(_, key)| key.is_cheap());
-            let values: HashMap<_, _> = keys.map(|(column, key)| (column.id, key.clone())).collect();
-            let (below, held) = split(conjuncts, &values.keys().copied().collect());
-            over(plan, below.iter().flat_map(|conjunct| conjunct.substituted(&values)).collect(), held)
+            let guards = plan.operator().expressions().iter().any(Expr::can_fail);
+            let keys =
+                plan.columns().iter().zip(keys).filter(|(_, key)| key.is_cheap() || guards && !key.calls_python());
+            through_values(plan, keys.map(|(column, key)| (column.id, key.clone())).collect(), conjuncts)
+        }
+        Operator::Expand(rows) => {
+            let is_shared = |at: usize| rows.iter().all(|row| row[at] == rows[0][at] && row[at].as_column().is_some());
+            let shared = plan.columns().iter().enumerate().filter(|(at, _)| !rows.is_empty() && is_shared(*at));
+            through_values(plan, shared.map(|(at, column)| (column.id, rows[0][at].clone())).collect(), conjuncts)
         }
         Operator::Window { partition, .. } => {
             let (below, held) = split(conjuncts, &partition.iter().filter_map(Expr::as_column).collect());
@@ -75,6 +87,18 @@ fn push(plan: &Plan, conjuncts: Vec<Conjunct>) -> Plan {
         }
         _ => stop(plan, conjuncts),
     })
+}
+
+/// `values` are what some of the plan's columns are in its input.
+fn through_values(plan: &Plan, values: HashMap<ColumnId, Expr>, conjuncts: Vec<Conjunct>) -> Plan {
+    let (below, held) = split(conjuncts, &values.keys().copied().collect());
+    over(plan, below.iter().flat_map(|conjunct| conjunct.substituted(&values)).collect(), held)
+}
+
+/// Spark adds this test before an explode, so jobs rely on it to keep empty lists from a UDF.
+fn has_elements(list: &Expr) -> Option<Expr> {
+    let size = call("size", vec![list.clone()], &Config::default()).ok()?;
+    Some(size.compare(Comparison::Greater, &Expr::int(0)))
 }
 
 /// Those that read only `columns` and may go first, and the rest.

@@ -15,6 +15,7 @@ pub(super) struct Binder {
     pub outer: Vec<Column>,
     outer_ids: Ids,
     outer_rows: Plan,
+    domains: usize,
     /// By address, with the plan to keep that from being used again.
     correlated: HashMap<usize, (Plan, bool)>,
 }
@@ -41,8 +42,7 @@ impl Bound {
 
 impl Binder {
     pub fn new(left: &Plan, right: &Plan) -> Binder {
-        let exprs: Vec<_> = right.nodes().flat_map(|node| node.operator().expressions()).collect();
-        let mut read: Ids = Expr::columns_of(&exprs).into_iter().collect();
+        let mut read = right.reads();
         let outer: Vec<_> = left.columns().iter().filter(|column| read.remove(&column.id)).cloned().collect();
         // Earlier subqueries' joins keep every outer row, and are not worth computing again.
         let mut outer_rows = left;
@@ -52,7 +52,13 @@ impl Binder {
         {
             outer_rows = &outer_rows.inputs()[0];
         }
-        Binder { outer_ids: ids(&outer), outer, outer_rows: outer_rows.clone(), correlated: HashMap::default() }
+        Binder {
+            outer_ids: ids(&outer),
+            outer,
+            outer_rows: outer_rows.clone(),
+            domains: 0,
+            correlated: HashMap::default(),
+        }
     }
 
     pub fn is_correlated(&mut self, plan: &Plan) -> bool {
@@ -66,8 +72,14 @@ impl Binder {
         is_correlated
     }
 
+    /// How many of the outer plan's operators have been copied into the subquery.
+    pub fn repeated_operators(&self) -> usize {
+        if self.domains == 0 { 0 } else { self.domains * self.outer_rows.nodes().count() }
+    }
+
     /// The distinct outer values.
-    fn domain(&self) -> Bound {
+    fn domain(&mut self) -> Bound {
+        self.domains += 1;
         let keys: Vec<_> = self.outer.iter().map(|column| (nullable_copy(column), column.expr())).collect();
         let plan = aggregate(self.outer_rows.clone(), keys, Vec::new());
         Bound { stand_ins: plan.columns().to_vec(), plan }

@@ -4,72 +4,81 @@
 //! it. What is correlated further down is computed for all outer values at once, by [`Binder`].
 
 mod bind;
+mod negation;
 
-use firesteel_functions::{Call, Column, ColumnId, Comparison, Expr};
-use firesteel_plan::{Accumulator, Dependence, JoinKind, Operator, Plan};
+use std::sync::Arc;
+
+use firesteel_functions::{Column, ColumnId, Comparison, Expr};
+use firesteel_plan::{Accumulator, CachedTable, Dependence, JoinKind, Operator, Plan};
 use firesteel_types::{DataType, Error, ErrorClass, Field, Result, with_stack};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use self::bind::Binder;
+use self::negation::Unknown;
 use crate::build::{
-    Definition, Ids, accumulation, aggregate, below_projections, conjuncts, contains, define, definitions, extend,
+    Definition, Ids, accumulation, aggregate, below_projections, cached, conjuncts, contains, define, definitions,
+    extend,
 };
 use crate::build::{filter, ids, join, moved, nullable_copy, passed, project, reads_any, reads_only, select};
 use crate::build::{substitute, with_inputs};
+
+/// A subquery may compute its outer rows a second time, which would double the plan with each subquery in a row.
+const MOST_REPEATED_OPERATORS: usize = 100;
 
 pub(crate) fn remove(plan: &Plan) -> Result<Plan> {
     if !contains(plan, |operator| matches!(operator, Operator::Dependent(_))) {
         return Ok(plan.clone());
     }
-    rewrite(plan, &negated_columns(plan))
+    rewrite(plan, &negation::unknowns(plan))
 }
 
-/// The columns that a NOT applies to, perhaps through ANDs and ORs.
-fn negated_columns(plan: &Plan) -> Ids {
-    let roots: Vec<_> = plan.nodes().flat_map(|node| node.operator().expressions()).collect();
-    let mut pending: Vec<_> = roots.iter().map(|root| (root, false)).collect();
-    let (mut seen, mut negated) = (HashSet::default(), Ids::default());
-    while let Some((expr, is_negated)) = pending.pop() {
-        negated.extend(expr.as_column().filter(|_| is_negated));
-        let negates_args = match expr.as_call().map(Call::name) {
-            Some("and" | "or") => is_negated,
-            Some("not") => !is_negated,
-            Some("=") if expr.args().contains(&Expr::boolean(false)) => !is_negated,
-            _ => false,
-        };
-        if !expr.args().is_empty() && seen.insert((expr.address(), negates_args)) {
-            pending.extend(expr.args().iter().map(|arg| (arg, negates_args)));
-        }
-    }
-    negated
-}
-
-fn rewrite(plan: &Plan, negated: &Ids) -> Result<Plan> {
+fn rewrite(plan: &Plan, unknowns: &HashMap<ColumnId, Unknown>) -> Result<Plan> {
     let plan = filtered_first(plan);
     let inputs =
-        plan.inputs().iter().map(|input| with_stack(|| rewrite(input, negated))).collect::<Result<Vec<_>>>()?;
+        plan.inputs().iter().map(|input| with_stack(|| rewrite(input, unknowns))).collect::<Result<Vec<_>>>()?;
     let Operator::Dependent(dependence) = plan.operator() else { return Ok(with_inputs(&plan, inputs)) };
-    let (left, right) = (inputs[0].clone(), &inputs[1]);
-    let (mut binder, added) = (Binder::new(&left, right), &plan.columns()[left.columns().len()..]);
-    let joined = match dependence {
+    let (left, right) = (&inputs[0], &inputs[1]);
+    let added = &plan.columns()[left.columns().len()..];
+    let mut binder = Binder::new(left, right);
+    let mut joined = as_join(left.clone(), right, dependence, added, unknowns, &mut binder)?;
+    if binder.repeated_operators() > MOST_REPEATED_OPERATORS && stands_alone(left) {
+        let kept = cached(&Arc::new(CachedTable::of(left.clone())), left.columns());
+        joined = as_join(kept.clone(), right, dependence, added, unknowns, &mut Binder::new(&kept, right))?;
+    }
+    Ok(select(joined, plan.columns()))
+}
+
+/// Whether it reads no column of an enclosing query.
+fn stands_alone(plan: &Plan) -> bool {
+    plan.reads().is_subset(&plan.nodes().flat_map(Plan::columns).map(|column| column.id).collect::<Ids>())
+}
+
+fn as_join(
+    left: Plan,
+    right: &Plan,
+    dependence: &Dependence,
+    added: &[Column],
+    unknowns: &HashMap<ColumnId, Unknown>,
+    binder: &mut Binder,
+) -> Result<Plan> {
+    Ok(match dependence {
         Dependence::Scalar => {
             let single = if has_one_row(right) { right.clone() } else { as_one_row(right) };
-            extend(with_one_row(left, &single, &mut binder)?, vec![(added[0].clone(), single.columns()[0].expr())])
+            extend(with_one_row(left, &single, binder)?, vec![(added[0].clone(), single.columns()[0].expr())])
         }
         Dependence::Exists => {
-            let Lifted { plan, conditions, .. } = Lifted::new(right, &mut binder)?;
+            let Lifted { plan, conditions, .. } = Lifted::new(right, binder)?;
             join(JoinKind::Mark, left, plan, conditions, Some(&added[0]))
         }
         Dependence::In(wanted) => {
-            let lifted = Lifted::new(right, &mut binder)?;
+            let lifted = Lifted::new(right, binder)?;
             let equal =
                 |(wanted, column): (&Expr, &Column)| wanted.compare(Comparison::Equal, &lifted.value(&column.expr()));
             let equalities = wanted.iter().zip(right.columns()).map(equal).collect();
-            is_among(left, lifted, equalities, &added[0], negated.contains(&added[0].id))
+            is_among(left, lifted, equalities, &added[0], *unknowns.get(&added[0].id).unwrap_or(&Unknown::False))
         }
-        Dependence::Lateral { kind, condition } => lateral(left, right, *kind, condition, &mut binder)?,
-    };
-    Ok(select(joined, plan.columns()))
+        Dependence::Lateral { kind, condition } => lateral(left, right, *kind, condition, binder)?,
+    })
 }
 
 /// Filters a subquery's outer rows before it, so that it is not computed for all of a cross join.
@@ -80,12 +89,18 @@ fn filtered_first(plan: &Plan) -> Plan {
     else {
         return plan.clone();
     };
-    let outer = ids(left.columns());
-    let (first, rest): (Vec<_>, Vec<_>) = condition.conjuncts().into_iter().partition(|test| reads_only(test, &outer));
+    let (outer, mut is_overtaking) = (ids(left.columns()), false);
+    // In Spark such a subquery is a value like any other, so a test of it guards the later ones.
+    let is_constant = || *dependent.operator() == Operator::Dependent(Dependence::Scalar) && stands_alone(right);
+    let (first, rest): (Vec<_>, Vec<_>) = condition.conjuncts().into_iter().partition(|test| {
+        let moves = reads_only(test, &outer) && !(is_overtaking && test.can_fail() && is_constant());
+        is_overtaking |= !moves;
+        moves
+    });
     filter(dependent.with_inputs(vec![filter(left.clone(), first), right.clone()]), rest)
 }
 
-fn has_one_row(plan: &Plan) -> bool {
+pub(crate) fn has_one_row(plan: &Plan) -> bool {
     matches!(below_projections(plan).1.operator(), Operator::Aggregate { keys, .. } if keys.is_empty())
 }
 
@@ -124,12 +139,11 @@ fn keeping_columns(input: Plan, plan: &Plan) -> Plan {
     }
 }
 
-/// As in Spark, neither `IN` nor `NOT IN` is ever NULL: both are false if no row is equal but one might be.
-fn is_among(left: Plan, right: Lifted, equalities: Vec<Expr>, result: &Column, is_negated: bool) -> Plan {
+fn is_among(left: Plan, right: Lifted, equalities: Vec<Expr>, result: &Column, if_unknown: Unknown) -> Plan {
     let Lifted { plan: right, mut conditions, .. } = right;
     let all_equal = Expr::all(equalities.clone()).expect("IN compares something");
     let matching = [&conditions[..], &equalities].concat();
-    if !is_negated || !all_equal.nullable() {
+    if if_unknown == Unknown::False || !all_equal.nullable() {
         return join(JoinKind::Mark, left, right, matching, Some(result));
     }
     let [found, unknown] = ["found", "unknown"].map(|name| Column::new(Field::new(name, DataType::Boolean, false)));
@@ -149,7 +163,9 @@ fn is_among(left: Plan, right: Lifted, equalities: Vec<Expr>, result: &Column, i
     };
     let marked = join(JoinKind::Mark, left, right, matching, Some(&found));
     let marked = join(JoinKind::Mark, marked, candidates, conditions, Some(&unknown));
-    extend(marked, vec![(result.clone(), found.expr().or(&unknown.expr()))])
+    let null = Expr::null(DataType::Boolean);
+    let otherwise = if if_unknown == Unknown::Null { unknown.expr().and(&null) } else { unknown.expr() };
+    extend(marked, vec![(result.clone(), found.expr().or(&otherwise))])
 }
 
 fn lateral(left: Plan, right: &Plan, kind: JoinKind, condition: &Option<Expr>, binder: &mut Binder) -> Result<Plan> {

@@ -284,7 +284,7 @@ impl<'a> Parser<'a> {
     /// Whether the next word is an alias that was written without `AS`.
     pub fn at_bare_alias(&self) -> bool {
         let ends_item = *self.kind(1) == Kind::End || self.is_any(1, &[",", ")", "FROM"]);
-        self.is_identifier(0) && (!self.is_any(0, &CLAUSE_WORDS) || ends_item && !self.is_any(0, &["ASC", "DESC"]))
+        self.is_identifier(0) && (!self.is_any(0, &CLAUSE_WORDS) || ends_item)
     }
 
     pub fn is_parameter(&self, ahead: usize) -> bool {

@@ -237,18 +237,6 @@ class Items(Values):
         return native.item(self._dict._keys, at), native.item(self._dict._values, at)
 
 
-@model("ReorderedDict", real=dict)
-class ReorderedDict(Dict):
-    """A map given to a UDF without Arrow, which gets its entries in the order of a Java `HashMap`."""
-
-    _reported_class = dict
-
-    def _positions(self) -> Any:
-        if len(self) > 1:
-            native.unsupported("the order of a map in a UDF without Arrow")
-        return Dict._positions(self)
-
-
 @model("collections.OrderedDict", real=collections.OrderedDict)
 class OrderedDict(Dict):
     pass

@@ -43,8 +43,6 @@ def coerced(value: Any, kind: tuple[Any, ...], is_nullable: bool, scalar: Any) -
         is_listed = isinstance(value, list) or (isinstance(value, tuple) and scalar is _pickled_scalar)
         return [coerced(item, kind[1], kind[2], scalar) for item in value] if is_listed else native.replay()
     if name == "map":
-        if scalar is _pickled_scalar:
-            native.unsupported("a map from a UDF without Arrow, which the JVM reorders")
         if not isinstance(value, dict):
             native.replay()
         return [(_key(key, kind[1], scalar), coerced(item, kind[2], kind[3], scalar)) for key, item in value.items()]

@@ -1,8 +1,11 @@
 //! Parsing by a pattern: strict about numbers, and blind to case.
 
+use std::sync::LazyLock;
+
 use super::{Field, Item, OffsetForm, Pattern};
 use crate::calendar::parse::{Cursor, Parsed};
 use crate::calendar::{Civil, Clock, Zone};
+use foldhash::HashMap;
 
 /// What the text has given so far.
 #[derive(Clone, Default)]
@@ -125,38 +128,18 @@ impl OffsetForm {
     }
 }
 
-/// The longest id ahead, or with `takes_names` a common abbreviation.
+/// The longest id ahead, or with `takes_names` an abbreviation.
 fn read_zone(cursor: &mut Cursor, takes_names: bool) -> Option<Zone> {
     const LONGEST_ID: usize = 40;
-    const NAMES: [(&[&str], &str); 22] = [
-        (&["PST", "PDT"], "America/Los_Angeles"),
-        (&["MST", "MDT"], "America/Denver"),
-        (&["CST", "CDT"], "America/Chicago"),
-        (&["EST", "EDT"], "America/New_York"),
-        (&["BST"], "Europe/London"),
-        (&["CET", "CEST"], "Europe/Paris"),
-        (&["EET", "EEST"], "Europe/Bucharest"),
-        (&["JST"], "Asia/Tokyo"),
-        (&["AEST", "AEDT"], "Australia/Sydney"),
-        (&["AWST"], "Australia/Perth"),
-        (&["NZST", "NZDT"], "Pacific/Auckland"),
-        (&["AKST", "AKDT"], "America/Anchorage"),
-        (&["AST", "ADT"], "America/Halifax"),
-        (&["BRT"], "America/Sao_Paulo"),
-        (&["WET", "WEST"], "Europe/Lisbon"),
-        (&["MSK"], "Europe/Moscow"),
-        (&["SAST"], "Africa/Johannesburg"),
-        (&["HKT"], "Asia/Hong_Kong"),
-        (&["SGT"], "Asia/Singapore"),
-        (&["KST"], "Asia/Seoul"),
-        (&["HST"], "Pacific/Honolulu"),
-        // Java 17 reads it as neither India's nor Israel's time.
-        (&["IST"], "Africa/Abidjan"),
-    ];
+    // Each line is a region and the names that Java 17 reads as it. Some surprise: IST is not India's time.
+    static NAMES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+        let lines = include_str!("zone_names.txt").lines().filter_map(|line| line.split_once(' '));
+        lines.flat_map(|(region, names)| names.split(' ').map(move |name| (name, region))).collect()
+    });
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte);
     (1..=cursor.0.iter().take(LONGEST_ID).take_while(is_part).count()).rev().find_map(|length| {
         let id = std::str::from_utf8(&cursor.0[..length]).ok()?;
-        let region = NAMES.iter().find(|(names, _)| takes_names && names.contains(&id)).map(|(_, region)| *region);
+        let region = takes_names.then(|| NAMES.get(&*id.to_ascii_uppercase()).copied()).flatten();
         Zone::parse(region.unwrap_or(id)).inspect(|_| cursor.0 = &cursor.0[length..])
     })
 }

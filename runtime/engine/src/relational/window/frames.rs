@@ -31,6 +31,7 @@ pub(super) struct Bounds {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Edge {
     Unbounded,
+    FirstRowOnly,
     Rows(i64),
     Peers,
     Value(usize),
@@ -47,6 +48,7 @@ impl Bounds {
         let [start, end] = [&frame.start, &frame.end].map(|bound| match bound {
             Bound::Unbounded => Edge::Unbounded,
             Bound::Rows(ahead) => Edge::Rows(*ahead),
+            Bound::FirstRowOnly => Edge::FirstRowOnly,
             Bound::Peers => Edge::Peers,
             Bound::Value(value) => Edge::Value(computed.position(value)),
         });
@@ -81,6 +83,11 @@ impl<'a> Sorted<'a> {
         match edge {
             Edge::Unbounded => edges_of_runs(&self.partitions),
             Edge::Peers => edges_of_runs(self.peers()?),
+            Edge::FirstRowOnly => {
+                edges.extend(self.partitions.iter().flat_map(|partition| {
+                    partition.clone().map(|row| if row == partition.start { row } else { partition.end } as i64)
+                }));
+            }
             Edge::Rows(ahead) => {
                 for partition in &self.partitions {
                     let (start, end) = (partition.start as i64, partition.end as i64);

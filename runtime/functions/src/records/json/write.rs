@@ -136,7 +136,7 @@ impl Printer {
 /// Reads the value that `token` begins and writes it anew, as Jackson copies one: a fraction goes through a double.
 pub fn copy_compactly(reader: &mut Reader, token: Token, out: &mut Vec<u8>) -> Result<(), Malformed> {
     match token {
-        Token::String(text) => write_string(&text.bytes(), out),
+        Token::String(text) => write_in_basic_plane(&text.bytes(), out),
         Token::Float(text) => write_number(Scalar::Float(text.parse().map_err(|_| Malformed)?), &DataType::Double, out),
         Token::Array => {
             out.push(b'[');
@@ -149,7 +149,7 @@ pub fn copy_compactly(reader: &mut Reader, token: Token, out: &mut Vec<u8>) -> R
         Token::Object => {
             out.push(b'{');
             while let Some(key) = reader.next_key()? {
-                write_string(&key.bytes(), out);
+                write_in_basic_plane(&key.bytes(), out);
                 out.push(b':');
                 reader.value().and_then(|value| copy_compactly(reader, value, out))?;
                 out.push(b',');
@@ -159,6 +159,21 @@ pub fn copy_compactly(reader: &mut Reader, token: Token, out: &mut Vec<u8>) -> R
         Token::Null | Token::Bool(_) | Token::Int(_) => out.extend_from_slice(reader.skip(token)?),
     }
     Ok(())
+}
+
+/// Where Jackson writes bytes, it spells a character of four bytes as two escapes.
+fn write_in_basic_plane(text: &[u8], out: &mut Vec<u8>) {
+    let start = out.len();
+    write_string(text, out);
+    if text.iter().all(|byte| *byte < 0xF0) {
+        return;
+    }
+    for character in String::from_utf8_lossy(&out.split_off(start)).chars() {
+        match character.encode_utf16(&mut [0; 2]) {
+            [high, low] => out.extend(format!("\\u{high:04X}\\u{low:04X}").bytes()),
+            _ => out.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
 }
 
 #[inline(always)]
