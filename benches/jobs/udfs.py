@@ -128,9 +128,9 @@ WORKLOADS = [
                    .str.replace_all(".", "_", literal=True), "pandas_udf"),
     summed_udf("replay/check_digits", "people", check_digits, "long", ["account"], "98 - account::HUGEINT * 100 % 97",
                lambda pl: (98 - pl.col("account").cast(pl.Int128) * 100 % 97).cast(pl.Int64)),
-    summed_udf("replay/account_label", "people", lambda account, city: f"{city.upper()}:{int(account) % 9973}",
-               "string", ["account", "city"], "upper(city) || ':' || (account::HUGEINT % 9973)",
+    summed_udf("replay/account_label", "people", lambda account, city: f"{city.upper()}:{int(account) // 10 % 9973}",
+               "string", ["account", "city"], "upper(city) || ':' || (account::HUGEINT // 10 % 9973)",
                lambda pl: pl.format("{}:{}", pl.col("city").str.to_uppercase(),
-                                    pl.col("account").cast(pl.Int128) % 9973)),
+                                    pl.col("account").cast(pl.Int128) // 10 % 9973)),
 ]
 # fmt: on

@@ -66,11 +66,12 @@ def install(sessions: Sessions) -> None:
     def new_conf(conf: pyspark.SparkConf, loadDefaults: bool = True, *_: object, **__: object) -> None:
         conf._jconf, conf._conf = None, dict(sessions.conf) if loadDefaults else {}
 
-    def new_thread(thread: Any, target: Any, *args: Any, session: object = None, **more: Any) -> None:
+    def new_thread(thread: Any, target: Any, *args: Any, session: Any = None, **more: Any) -> None:
         start_thread(thread, target, *args, session=session or sessions.get_or_create({}), **more)
 
     def thread_target(given: Any) -> Any:
-        return inherit(sessions.get_or_create({}))(given) if callable(given) else inherit(given)
+        session: Any = sessions.get_or_create({})
+        return inherit(session)(given) if callable(given) else inherit(given)
 
     def old_context(*_: object, **__: object) -> OldContext:
         return OldContext(sessions.get_or_create({}))

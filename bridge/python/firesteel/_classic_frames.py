@@ -1,4 +1,4 @@
-"""Where the DataFrames of classic PySpark and of Spark Connect give different answers, a script gets the classic ones."""
+"""Where the DataFrames of classic PySpark and Spark Connect give different answers, a script gets the classic ones."""
 
 from collections.abc import Iterator
 from typing import Any

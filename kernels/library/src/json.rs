@@ -292,29 +292,19 @@ impl<'a> Reader<'a> {
     /// Reads from within a string through its closing `quote`.
     #[inline(always)]
     pub fn rest_of_string(&mut self, quote: u8) -> Result<Text<'a>, Malformed> {
-        let (start, mut escapes) = (self.position, 0);
-        let mut end = start;
-        loop {
-            end += plain_length(&self.input[end..], quote);
-            end += match self.input[end..] {
-                [byte, ..] if byte == quote => break,
-                [b'\\', b'u', ref rest @ ..] if hexadecimal(rest).is_some() => 6,
-                [b'\\', b'u', ref rest @ ..] => {
-                    return self.fail_at(end + 2 + rest.iter().take_while(|byte| byte.is_ascii_hexdigit()).count());
-                }
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                [b'\\', byte, ..] if self.leniency.any_escape || (byte == b'\'' && self.leniency.single_quotes) => 2,
-                [..b' ', ..] if self.leniency.raw_controls => 1,
-                [b'\\', ..] => return self.fail_at(end + 1),
-                _ => return self.fail_at(end),
-            };
-            escapes += 1;
+        let start = self.position;
+        let (end, escapes) = match short_plain_length(self.input, start, quote) {
+            Some(length) => (start + length, 0),
+            None => string_end(self.input, start, quote, self.leniency),
+        };
+        if escapes == MALFORMED {
+            return self.fail_at(end);
         }
         self.position = end + 1;
         Ok(Text { raw: &self.input[start..end], escapes })
     }
 
-    #[cold]
+    #[inline(always)]
     fn fail_at<T>(&mut self, position: usize) -> Result<T, Malformed> {
         self.position = position;
         Err(Malformed)
@@ -379,6 +369,54 @@ pub fn write_string(mut text: &[u8], out: &mut Vec<u8>) {
         }
         text = rest;
     }
+}
+
+/// In place of a count of escapes. Unlike a `Result`, two plain words come back in registers.
+const MALFORMED: usize = usize::MAX;
+
+/// Where a string's closing quote is and how many escapes come before it, or where it is [`MALFORMED`].
+#[inline(never)]
+fn string_end(input: &[u8], mut end: usize, quote: u8, leniency: Leniency) -> (usize, usize) {
+    let mut escapes = 0;
+    loop {
+        end += plain_length(&input[end..], quote);
+        end += match input[end..] {
+            [byte, ..] if byte == quote => return (end, escapes),
+            [b'\\', b'u', ref rest @ ..] if hexadecimal(rest).is_some() => 6,
+            [b'\\', b'u', ref rest @ ..] => {
+                return (end + 2 + rest.iter().take_while(|byte| byte.is_ascii_hexdigit()).count(), MALFORMED);
+            }
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+            [b'\\', byte, ..] if leniency.any_escape || (byte == b'\'' && leniency.single_quotes) => 2,
+            [..b' ', ..] if leniency.raw_controls => 1,
+            [b'\\', ..] => return (end + 1, MALFORMED),
+            _ => return (end, MALFORMED),
+        };
+        escapes += 1;
+    }
+}
+
+/// The length of the string at `start` if `quote` ends it within 16 bytes, none of them an escape or a control.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn short_plain_length(input: &[u8], start: usize, quote: u8) -> Option<usize> {
+    use std::arch::x86_64::*;
+    let from = start.min(input.len().checked_sub(16)?);
+    // SAFETY: every x86-64 processor has SSE2, and the input has 16 bytes at `from`.
+    let [quotes, others] = unsafe {
+        let block = _mm_loadu_si128(input.as_ptr().add(from).cast());
+        let equal = |byte: u8| _mm_cmpeq_epi8(block, _mm_set1_epi8(byte as i8));
+        let controls = _mm_cmpeq_epi8(_mm_min_epu8(block, _mm_set1_epi8(0x1F)), block);
+        [_mm_movemask_epi8(equal(quote)), _mm_movemask_epi8(_mm_or_si128(equal(b'\\'), controls))]
+    };
+    let (length, first_other) =
+        ((quotes >> (start - from)).trailing_zeros(), (others >> (start - from)).trailing_zeros());
+    (length < first_other).then_some(length as usize)
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn short_plain_length(_: &[u8], _: usize, _: u8) -> Option<usize> {
+    None
 }
 
 /// How many bytes come before a quote, a backslash or a control character.

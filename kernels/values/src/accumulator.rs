@@ -14,6 +14,8 @@ pub enum Accumulator {
     /// Of floats, a `Float`. Of integers of either width, their exact sum as a `Wide`, which is
     /// `i128::MIN` once it has passed 128 bits.
     Sum,
+    /// Of floats.
+    Product,
     /// In the order of `compare`, for any shape.
     Min,
     Max,
@@ -44,6 +46,7 @@ impl Accumulator {
         match self {
             Accumulator::Count => 1,
             Accumulator::Sum => 3,
+            Accumulator::Product => 2,
             Accumulator::Collect => kept::LIST_WORDS,
             Accumulator::Moments(_) | Accumulator::CoMoments => self.moment_count(),
             _ if self.folds(input) => 2,
@@ -76,6 +79,14 @@ impl Accumulator {
             Accumulator::First | Accumulator::Last => {
                 self.keep_best(b, address, &Value::new(active, Data::Struct(vec![value.clone()])))
             }
+            Accumulator::Product => b.when(counts, || {
+                let so_far = self.state(b, record, word, &Shape::Float);
+                b.store(
+                    word_at(b, Element::F64, address, 1),
+                    b.mul(b.select(so_far.valid, so_far.reg(), 1.0), value.reg()),
+                );
+                b.store(word_at(b, Element::I64, address, 0), 1);
+            }),
             Accumulator::Collect => b.when(active, || kept::push(b, address, value)),
             Accumulator::Moments(_) => b.when(counts, || moments::update(b, address, self.moment_count(), value.reg())),
             Accumulator::CoMoments => {
@@ -109,7 +120,9 @@ impl Accumulator {
         let seen = || b.ne(load(Element::I64, 0), 0);
         match self {
             Accumulator::Count => Value::of(b, load(Element::I64, 0)),
-            Accumulator::Sum if *input == Shape::Float => Value::new(seen(), load(Element::F64, 1)),
+            Accumulator::Sum | Accumulator::Product if *input == Shape::Float => {
+                Value::new(seen(), load(Element::F64, 1))
+            }
             Accumulator::Sum => Value::new(seen(), Wide { low: load(Element::I64, 1), high: load(Element::I64, 2) }),
             Accumulator::Collect => Value::of(b, kept::list(b, address, input)),
             Accumulator::Moments(_) | Accumulator::CoMoments => Value::of(

@@ -8,7 +8,8 @@ use crate::build::{above, define, is_pure, project};
 use crate::joins::Estimator;
 
 /// The lists of this many rows stay in the processor's cache.
-const RANGE_ROWS: f64 = 64_000.0;
+const RANGE_ROWS: f64 = 12_000.0;
+const LEAST_RANGES: usize = 10;
 const MOST_RANGES: usize = 256;
 /// Fewer lists are long, and so quick to copy.
 const LEAST_GROUPS: f64 = 1000.0;
@@ -23,7 +24,7 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator) -> Plan {
     // Keys that are sorted have to have an order, and expressions that are merged have to agree.
     let can_move = keys.iter().all(|key| is_orderable(key.data_type())) && is_pure(plan.operator());
     let partitions = ((estimator.rows(&plan.inputs()[0]) / RANGE_ROWS) as usize).min(MOST_RANGES);
-    if !can_move || partitions < 2 {
+    if !can_move || partitions < LEAST_RANGES {
         return plan;
     }
     let mut definitions = Vec::new();

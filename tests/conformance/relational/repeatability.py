@@ -66,3 +66,18 @@ def case_collecting_functions_over_whole_partitions(spark):
     each = Window.partitionBy("k")
     functions = [F.median("v"), F.percentile_approx("v", 0.9), F.approx_count_distinct("v"), F.mode("v", True)]
     return rows.select("k", F.size(F.collect_set("v").over(each)), *(f.over(each) for f in functions)).distinct()
+
+
+def case_functions_of_a_whole_partitions_list(spark):
+    rows = spark.range(9).selectExpr("id % 2 AS k", "id % 3 AS v")
+    seen = F.collect_set("v").over(Window.partitionBy("k"))
+    joined = F.array_join(F.sort_array(F.transform(seen, lambda v: v.cast("string"))), "-")
+    return rows.select(
+        "k", "v", F.size(seen) + F.col("v"), joined.alias("joined"), F.array_contains(seen, F.col("v") + 1)
+    )
+
+
+def case_running_and_sliding_products(spark):
+    rows = spark.range(400).selectExpr("id", "if(id % 7 = 0, NULL, 1 + id % 5 / 100) AS factor")
+    frames = [Window.orderBy("id"), Window.orderBy("id").rowsBetween(-200, -1), Window.partitionBy("factor")]
+    return rows.select("id", *(F.product("factor").over(frame) for frame in frames)).where("id % 133 < 2")

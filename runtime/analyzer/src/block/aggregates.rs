@@ -1,7 +1,7 @@
 //! Calls of aggregate functions, each an expression over the columns of primitive accumulations.
 
-use firesteel_functions::{self as functions, AggregateCall, Column, Comparison, Expr, Kind, Part, WithinGroup};
-use firesteel_plan::{Accumulation, Accumulator, Bound, Frame, Operator, Plan, WindowCall};
+use firesteel_functions::{self as functions, AggregateCall, Column, Expr, Kind, Part, WithinGroup};
+use firesteel_plan::{Accumulation, Operator, Plan, WindowCall};
 use firesteel_syntax::{Call, Expression, ExpressionKind};
 use firesteel_types::{DataType, Error, Field, Result};
 use foldhash::{HashMap, HashSet};
@@ -187,7 +187,7 @@ impl Block<'_, '_> {
         !read.is_empty() && self.scope.attributes.iter().all(|attribute| !read.contains(&attribute.column.id))
     }
 
-    fn accumulate(
+    pub(super) fn accumulate(
         &mut self,
         name: &str,
         call: AggregateCall,
@@ -210,34 +210,6 @@ impl Block<'_, '_> {
             })
         });
         failure.map_or(expr, Err)
-    }
-
-    fn collects(&self, name: &str, call: &AggregateCall) -> bool {
-        let mut collects = false;
-        let mut note = |part: Part| {
-            collects |= part.accumulator == Accumulator::Collect;
-            Column::new(part.field).expr()
-        };
-        functions::aggregate(name, call.clone(), self.builtins.config, &mut note).is_ok() && collects
-    }
-
-    /// A partition's first row gets the result and hands it to the others, which need not each go through its list.
-    fn once_for_each_partition(
-        &mut self,
-        name: &str,
-        call: AggregateCall,
-        filter: Option<Expr>,
-        over: &Over,
-    ) -> Result<Expr> {
-        let first_row = Over { frame: Frame { start: Bound::FirstRowOnly, end: Bound::Unbounded }, ..over.clone() };
-        let result = self.accumulate(name, call, filter, Some(&first_row))?;
-        let rows = self.window_aggregate("count", vec![Expr::int(1)], &first_row)?;
-        let is_first = rows.compare(Comparison::Greater, &Expr::long(0));
-        let argument = is_first.pick(&result, &Expr::null(result.data_type().clone()));
-        let accumulation =
-            Accumulation { accumulator: Accumulator::First, argument, filter: Some(is_first), distinct: false };
-        let call = WindowCall::Accumulate { accumulation, frame: over.frame.clone() };
-        self.window_column(over, call, Field::new("once", result.data_type().clone(), result.nullable()))
     }
 
     /// Resolves the arguments of an aggregate call, which read the rows and not the groups.

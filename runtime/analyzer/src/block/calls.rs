@@ -86,10 +86,10 @@ impl Block<'_, '_> {
         self.apply(&call.name, args)
     }
 
-    fn apply(&self, name: &str, args: Vec<Value>) -> Result<Value> {
+    fn apply(&mut self, name: &str, args: Vec<Value>) -> Result<Value> {
         let (exprs, text) = self.spell(name, args, false);
         let expr = self.builtins.call(name, exprs).map_err(|error| functions::with_call_text(error, &text))?;
-        Ok(Value::new(expr, text))
+        Ok(Value::new(self.once_if_of_partition(expr)?, text))
     }
 
     /// The arguments, and the text of the call.

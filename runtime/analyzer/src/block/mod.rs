@@ -9,6 +9,7 @@ mod columns;
 mod expressions;
 mod generators;
 mod grouping;
+mod partition_lists;
 mod pivots;
 mod ranking;
 mod select;
@@ -22,7 +23,7 @@ mod windows;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use firesteel_functions::{Column, Expr};
+use firesteel_functions::{Column, ColumnId, Expr};
 use firesteel_plan::Plan;
 use firesteel_syntax::{Expression, Relation};
 use firesteel_types::{Error, Field, Result};
@@ -152,6 +153,7 @@ pub struct Block<'b, 'a> {
     key_steps: usize,
     aggregates: aggregates::Aggregates,
     windows: windows::Known,
+    handed_out: HashMap<ColumnId, partition_lists::OnFirstRow>,
     /// The select list so far, and where each of its aliases is.
     items: Vec<Value>,
     aliases: HashMap<String, Vec<usize>>,
@@ -177,6 +179,7 @@ impl<'a> Analyzer<'a> {
             key_steps: 0,
             aggregates: aggregates::Aggregates::default(),
             windows: windows::Known::default(),
+            handed_out: HashMap::default(),
             items: vec![],
             aliases: HashMap::default(),
             time_window: None,

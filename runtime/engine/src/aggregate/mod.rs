@@ -17,7 +17,7 @@ use crate::parallel::cores;
 use crate::relational::coalesce;
 use crate::rows::{Rows, lazily};
 use crate::sources::partitions_for;
-use crate::stage::{Run, Source, Stage};
+use crate::stage::{Postponed, Run, Source, Stage};
 use pieces::{BUCKETS, Piece, Pieces};
 use table::{Kernels, Table};
 
@@ -111,38 +111,55 @@ pub(crate) fn execute_apart(
 }
 
 fn aggregate(query: &Query, kernels: &Arc<Kernels>, stage: &Arc<Stage>, sources: Vec<(usize, Source)>) -> Result<Rows> {
+    let (pieces, postponed) = (Pieces::new(query), Arc::new(Postponed::default()));
+    let is_single = sources.len() == 1;
+    let runs = sources.into_iter().map(|(partition, source)| Run::new(stage, partition, source));
+    let runs = runs.map(|run| if is_single { run } else { run.postponing(&postponed) }).collect();
+    if let Some(table) = fill(query, kernels, runs, &pieces, is_single)? {
+        return Ok(Rows { partitions: vec![table.into_results()] });
+    }
+    fill(query, kernels, postponed.runs(stage), &pieces, false)?;
+    merge(query, kernels, pieces)
+}
+
+/// Takes the runs' rows into pieces. A run that `is_single` gives its table instead, if that has all the groups.
+fn fill(
+    query: &Query,
+    kernels: &Arc<Kernels>,
+    runs: Vec<Run>,
+    pieces: &Pieces,
+    is_single: bool,
+) -> Result<Option<Table>> {
+    if runs.is_empty() {
+        return Ok(None);
+    }
     let aggregation = &kernels.aggregation;
-    let pieces = Pieces::new(query);
     // A table's memory doubles as it grows, and again while it is written out.
     let most_bytes = query.memory_limit() / (8 * cores());
-    let is_single = sources.len() == 1;
-    let mut complete = query.share_out(sources, |sources| {
+    let mut complete = query.share_out(runs, |runs| {
         let (mut table, mut last) = (Table::new(kernels), 0);
-        for (_, (partition, source)) in sources {
+        for (_, mut run) in runs {
+            let partition = run.partition;
             last = partition;
             table.machine.begin_partition(partition);
-            let mut run = Run::new(stage, partition, source);
             while run.advance(&mut table.machine)?.is_some() {
                 if table.machine.group_bytes() > most_bytes {
-                    table.drain(&pieces, pieces.next_order(partition), false)?;
+                    table.drain(pieces, pieces.next_order(partition), false)?;
                 }
             }
             if is_single && pieces.is_empty() {
                 return Ok(Some(table));
             }
             if table.groups() <= FEW_GROUPS || aggregation.depends_on_order() {
-                table.drain(&pieces, pieces.next_order(partition), false)?;
+                table.drain(pieces, pieces.next_order(partition), false)?;
             }
         }
         if !aggregation.keys.is_empty() {
-            table.drain(&pieces, pieces.next_order(last), false)?;
+            table.drain(pieces, pieces.next_order(last), false)?;
         }
         Ok(None)
     })?;
-    match complete.pop().flatten() {
-        Some(table) => Ok(Rows { partitions: vec![table.into_results()] }),
-        None => merge(query, kernels, pieces),
-    }
+    Ok(complete.pop().flatten())
 }
 
 fn merge(query: &Query, kernels: &Arc<Kernels>, pieces: Pieces) -> Result<Rows> {

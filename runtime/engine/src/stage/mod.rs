@@ -18,7 +18,7 @@ use foldhash::HashMap;
 
 pub(crate) use fuse::Fused;
 pub use prepared::PreparedStage;
-pub(crate) use run::Run;
+pub(crate) use run::{Postponed, Run};
 pub(crate) use source::Source;
 
 use crate::aggregate::Aggregation;

@@ -12,6 +12,7 @@ use firesteel_functions::{Column, Expr};
 use firesteel_ir::{Halt, Machine, Stop};
 use firesteel_types::{Batches, Result};
 use foldhash::HashSet;
+use parking_lot::Mutex;
 
 use super::emit::Results;
 use super::{Sink, Source, Stage, Step};
@@ -24,15 +25,38 @@ use crate::report::Entry;
 use crate::rows::{BATCH_ROWS, lazily, rebatch};
 
 const MOST_BYTES_SET_ASIDE: usize = 8 << 20;
+const MOST_BYTES_POSTPONED: usize = 128 << 10;
+/// Fewer rows than this take less time in CPython than another trip does, or starting another worker.
+const TRIP_ROWS: usize = 16_384;
+
+/// Rows that several partitions set aside, each under its partition's number.
+#[derive(Default)]
+pub(crate) struct Postponed(Mutex<Vec<(usize, Chunk)>>);
+
+impl Postponed {
+    /// Runs that finish these rows, made in the same way whichever thread took which partition.
+    pub fn runs(&self, stage: &Arc<Stage>) -> Vec<Run> {
+        let (mut chunks, mut runs) = (std::mem::take(&mut *self.0.lock()), Vec::<Run>::new());
+        chunks.sort_by_key(|(partition, _)| *partition);
+        for (partition, chunk) in chunks {
+            match runs.last_mut().filter(|run| run.rows_set_aside() < TRIP_ROWS) {
+                Some(run) => run.set_aside.push(chunk),
+                None => runs.push(Run { set_aside: vec![chunk], ..Run::new(stage, partition, Source::default()) }),
+            }
+        }
+        runs
+    }
+}
 
 pub(crate) struct Run {
     stage: Arc<Stage>,
-    partition: usize,
+    pub partition: usize,
     source: Source,
     /// The input rows that are finished.
     done: usize,
     /// Those of them that still have to replay.
     set_aside: Vec<Chunk>,
+    postponed: Option<Arc<Postponed>>,
 }
 
 pub(super) struct Unfused {
@@ -43,20 +67,37 @@ pub(super) struct Unfused {
 
 impl Run {
     pub fn new(stage: &Arc<Stage>, partition: usize, source: Source) -> Run {
-        Run { stage: stage.clone(), partition, source, done: 0, set_aside: Vec::new() }
+        Run { stage: stage.clone(), partition, source, done: 0, set_aside: Vec::new(), postponed: None }
+    }
+
+    /// Leaves the rows that it sets aside, if they are few, to be finished with those of other partitions.
+    pub fn postponing(self, postponed: &Arc<Postponed>) -> Run {
+        Run { postponed: self.stage.ignores_partitions().then(|| postponed.clone()), ..self }
+    }
+
+    fn bytes_set_aside(&self) -> usize {
+        self.set_aside.iter().map(Chunk::bytes).sum()
+    }
+
+    fn rows_set_aside(&self) -> usize {
+        self.set_aside.iter().map(|chunk| chunk.rows).sum()
     }
 
     /// Runs the next batch. An aggregate's results stay in the machine's groups.
     pub fn advance(&mut self, machine: &mut Machine) -> Result<Option<RecordBatch>> {
         self.stage.query.check_cancelled()?;
         let Some(chunk) = self.source.chunks.next().transpose()? else {
+            let is_little = self.rows_set_aside() < TRIP_ROWS && self.bytes_set_aside() < MOST_BYTES_POSTPONED;
+            if let Some(postponed) = self.postponed.as_ref().filter(|_| is_little) {
+                postponed.0.lock().extend(self.set_aside.drain(..).map(|chunk| (self.partition, chunk)));
+            }
             if self.set_aside.is_empty() {
                 return Ok(None);
             }
             self.go_on_unfused(None)?;
             return self.advance(machine);
         };
-        let has_room = self.set_aside.iter().map(Chunk::bytes).sum::<usize>() < MOST_BYTES_SET_ASIDE;
+        let has_room = self.bytes_set_aside() < MOST_BYTES_SET_ASIDE;
         let may_skip = has_room && self.source.has_every_leaf() && self.stage.takes_rows_in_any_order();
         let mut skipped = Vec::new();
         let (batch, done) = self.stage.process(&chunk, may_skip.then_some(&mut skipped), machine)?;

@@ -83,7 +83,7 @@ impl Stage {
         Ok(partitions.into_iter().map(Source::of).collect())
     }
 
-    fn ignores_partitions(&self) -> bool {
+    pub(super) fn ignores_partitions(&self) -> bool {
         let Sink::Aggregate(aggregation) = &self.sink else { return false };
         self.steps.iter().flat_map(Step::exprs).chain(aggregation.exprs()).all(Expr::is_deterministic)
     }

@@ -27,14 +27,6 @@ pub(super) fn declare(r: &mut Registry) {
         let keeps_nulls = call.ignore_nulls.take() == Some(false);
         call.call("array_distinct", [if keeps_nulls { elements } else { call.call("array_compact", [elements])? }])
     });
-    r.function("product", [Double]).aggregate(|call| {
-        let factors = call.collect(call.arg(0));
-        let product =
-            call.call_with_lambda("aggregate", vec![factors.clone(), Expr::double(1.0)], |[product, factor]| {
-                call.call("*", [product, factor])
-            })?;
-        unless_empty(call, &factors, product)
-    });
     r.function("listagg", [OneOf(&[Text, Binary]), Constant(&OneOf(&[Text, Binary]))])
         .alias("string_agg")
         .defaults([Expr::null(DataType::String)])

@@ -1,9 +1,9 @@
-//! Sums and averages. Integers and decimals add up exactly, and are checked once at the end.
+//! Sums, products and averages. Integers and decimals add up exactly, and are checked once at the end.
 
 use firesteel_library::decimal::Rounding;
 use firesteel_library::decimal::ir::Unscaled;
 use firesteel_types::{DataType, Result};
-use firesteel_values::Accumulator::{Count, Sum};
+use firesteel_values::Accumulator::{Count, Product, Sum};
 use firesteel_values::{Value, Wide};
 
 use crate::Expr;
@@ -26,6 +26,7 @@ pub(super) fn declare(r: &mut Registry) {
             interval => call.internal("$interval_sum", [total], interval.clone()),
         })
     });
+    r.function("product", [Param::Double]).aggregate(|call| Ok(call.accumulate(Product, call.arg(0))));
     r.function("avg", [SUMMAND]).alias("mean").with_try("try_avg").aggregate(average);
 
     for (name, alias, try_name) in [("sum", None, "try_sum"), ("avg", Some("mean"), "try_avg")] {

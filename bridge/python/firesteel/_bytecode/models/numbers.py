@@ -81,8 +81,11 @@ def _int_of_text(text: str, base: int) -> Any:
             if not native.within(native.byte(text, 0), 48, 57):
                 raise ValueError
             return native.byte(text, 0) - 48
-        if native.size(text) < 20 and (plain := native.plain_int(text)) is not None:
-            return plain
+        if native.size(text) < 20:
+            if (plain := native.plain_int(text)) is not None:
+                return plain
+        elif native.byte(text, 0) != 48 and native.all_in(text, "09"):
+            native.replay()  # past 64 bits
     elif not 2 <= base <= 36:
         native.replay()
     elif base == 16 and native.size(text) > 15 and native.all_in(text, "09AFaf"):
