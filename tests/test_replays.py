@@ -23,3 +23,26 @@ def test_an_aggregate_takes_each_replayed_row_once(spark, one_in, through_text):
     assert dict(got) == Counter(map(residue, kept))
     udf = firesteel.report(spark).udfs[0]
     assert (udf.rows, udf.rows_replayed) == (len(kept), sum(n % one_in == 2 for n in kept))
+
+
+def grown_text(n):
+    text = ""
+    for step in range(n):
+        text = f"{text},{step}"
+    return len(text)
+
+
+def grown_list(n):
+    steps = []
+    for step in range(n):
+        steps = steps + [step]
+    return len(steps)
+
+
+@pytest.mark.parametrize("function", [grown_text, grown_list])
+def test_a_value_that_a_loop_copies_over_and_over_stays_within_memory(spark, function):
+    spark.conf.set("spark.firesteel.memory", "64m")
+    sizes = [10, 20_000]
+    got = spark.createDataFrame(zip(sizes), "n int").select(F.udf(function, "int")("n")).collect()
+    assert [size for (size,) in got] == list(map(function, sizes))
+    assert firesteel.report(spark).udfs[0].rows_replayed == 1

@@ -67,7 +67,8 @@ def install(sessions: Sessions) -> None:
         conf._jconf, conf._conf = None, dict(sessions.conf) if loadDefaults else {}
 
     def new_thread(thread: Any, target: Any, *args: Any, session: Any = None, **more: Any) -> None:
-        start_thread(thread, target, *args, session=session or sessions.get_or_create({}), **more)
+        session = session or sessions.get_or_create({})
+        start_thread(thread, target, *args, session=session, **more)
 
     def thread_target(given: Any) -> Any:
         session: Any = sessions.get_or_create({})

@@ -6,9 +6,6 @@ use firesteel_types::Result;
 
 use crate::build::bottom_up;
 
-/// Their results can be far larger than their arguments, and a kernel makes those faster.
-const GROWING: [&str; 4] = ["sequence", "array_repeat", "repeat", "space"];
-
 pub(crate) fn fold_all(plan: &Plan) -> Result<Plan> {
     let mut rewriter = Rewriter::default();
     bottom_up(plan, &mut |plan| {
@@ -27,12 +24,11 @@ pub(crate) fn fold(expr: &Expr) -> Expr {
     expr.transform(fold_call)
 }
 
-/// A call that fails stays, to fail only if a row reaches it.
+/// A call that fails stays, to fail only if a row reaches it. So does one that grows, which a kernel makes faster.
 fn fold_call(expr: Expr) -> Expr {
     let is_settled = |arg: &Expr| matches!(arg.kind(), ExprKind::Literal(_) | ExprKind::Lambda(_));
-    let is_foldable = expr.as_call().is_some_and(|call| !GROWING.contains(&call.name()))
-        && expr.args().iter().all(is_settled)
-        && expr.is_constant();
+    let is_foldable =
+        expr.as_call().is_some_and(|call| !call.grows()) && expr.args().iter().all(is_settled) && expr.is_constant();
     match is_foldable.then(|| value_of(&expr)) {
         Some(Ok(value)) => Expr::literal(value, expr.data_type().clone()),
         _ => expr,

@@ -12,8 +12,6 @@ use foldhash::{HashMap, HashSet};
 use crate::build::{Definition, Ids, definitions, filter, passed, project, select, substitute};
 use crate::python::can_chain;
 
-/// Calls that compute their first argument, and the others only for some rows.
-const CONDITIONAL: [&str; 5] = ["when", "coalesce", "and", "or", "$unless_null"];
 /// Bounds the nesting of branches that inlining makes.
 const MOST_INLINED: u32 = 16;
 
@@ -175,7 +173,7 @@ fn note_uses(expr: &Expr, depth: u32, uses: &mut HashMap<ColumnId, Use>) {
             ExprKind::Lambda(_) => repeated.push(expr),
             ExprKind::Python(_) => pending.extend(expr.args().iter().map(|arg| (arg, false))),
             ExprKind::Call(call) => {
-                let is_conditional = CONDITIONAL.contains(&call.name());
+                let is_conditional = call.is_conditional();
                 pending.extend(
                     expr.args().iter().enumerate().map(|(index, arg)| (arg, inlines || (is_conditional && index > 0))),
                 );

@@ -106,6 +106,16 @@ impl Call {
     pub fn name(&self) -> &'static str {
         self.function.name
     }
+
+    /// Whether it computes its arguments after the first only for some rows.
+    pub fn is_conditional(&self) -> bool {
+        self.function.conditional
+    }
+
+    /// Whether its result can be far larger than its arguments.
+    pub fn grows(&self) -> bool {
+        self.function.grows
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -39,6 +39,8 @@ pub(crate) struct Function {
     pub sees_nulls: bool,
     pub cheap: bool,
     pub on_lists: bool,
+    pub conditional: bool,
+    pub grows: bool,
     pub deterministic: bool,
     pub reads_settings: bool,
     pub form: Form,
@@ -184,6 +186,16 @@ impl<const N: usize> Declaring<'_, N> {
         self.with(|function| function.on_lists = true)
     }
 
+    /// It computes its first argument, and the others only for some rows.
+    pub fn conditional(self) -> Self {
+        self.with(|function| function.conditional = true)
+    }
+
+    /// Its result can be far larger than its arguments.
+    pub fn grows(self) -> Self {
+        self.with(|function| function.grows = true)
+    }
+
     pub fn fails(self) -> Self {
         self.with(|function| function.errors = Errors::Always)
     }
@@ -306,6 +318,8 @@ impl Function {
             sees_nulls: false,
             cheap: false,
             on_lists: false,
+            conditional: false,
+            grows: false,
             deterministic: true,
             reads_settings: true,
             form: Form::Call,

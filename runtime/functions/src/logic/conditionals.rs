@@ -13,6 +13,7 @@ const MOST_SELECTED_CASES: usize = 8;
 
 pub(super) fn declare(r: &mut Registry) {
     r.function("when", [Any, Any])
+        .conditional()
         .rest(Any)
         .typed(type_cases)
         .nullable_if(|args| args.len() % 2 == 0 || outcomes(args.len()).any(|position| args[position].nullable()))
@@ -29,6 +30,7 @@ pub(super) fn declare(r: &mut Registry) {
         .shown(|call| format!("({})", call.call("IF")))
         .rewrite(|call| call.call("when", call.args.clone()));
     r.function("coalesce", [Any])
+        .conditional()
         .rest(Any)
         .typed(|call| call.unify(0..call.args.len(), Promotion::WithText))
         .nullable_if(|args| args.iter().all(Expr::nullable))
@@ -38,7 +40,7 @@ pub(super) fn declare(r: &mut Registry) {
             let (last, earlier) = b.expr.args().split_last().expect("at least one argument");
             first_that_holds(b, &earlier.iter().zip(earlier).collect::<Vec<_>>(), Some(last), |value| value.valid)
         });
-    r.function("$unless_null", [Boolean, Any]).plain().cheap().lazy(|b| {
+    r.function("$unless_null", [Boolean, Any]).conditional().plain().cheap().lazy(|b| {
         let present = b.eval(0).reg();
         let guarded = |part: &Expr| b.emitter.eval_if_it_fails(present, part);
         // Guarding a struct field by field leaves the others, and their lists, where they are.

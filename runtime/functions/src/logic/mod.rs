@@ -13,8 +13,8 @@ use crate::framework::Param::*;
 use crate::framework::{Registry, Site};
 
 pub(crate) fn declare(r: &mut Registry) {
-    r.function("and", [Boolean, Boolean]).infix().plain().cheap().lazy(|b| connective(b, false));
-    r.function("or", [Boolean, Boolean]).infix().plain().cheap().lazy(|b| connective(b, true));
+    r.function("and", [Boolean, Boolean]).conditional().infix().plain().cheap().lazy(|b| connective(b, false));
+    r.function("or", [Boolean, Boolean]).conditional().infix().plain().cheap().lazy(|b| connective(b, true));
     r.function("not", [Boolean])
         .alias("!")
         .shown(|call| format!("(NOT {})", call.texts[0]))

@@ -25,6 +25,7 @@ pub(super) fn declare(r: &mut Registry) {
         .cheap()
         .body_of_all(|b, values| list_of(b, element_of(b.result()).shape(), values.to_vec()));
     r.function("array_repeat", [Any, Exact(&Int)])
+        .grows()
         .typed(|call| Ok(DataType::array(call.type_of(0).clone(), call.args[0].nullable())))
         .nullable_if(|args| args[1].nullable())
         .sees_nulls()

@@ -17,6 +17,7 @@ const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 pub(super) fn declare(r: &mut Registry) {
     r.function("sequence", [OneOf(&[Integral, Exact(&Text)]); 3])
+        .grows()
         .at_least(2)
         .typed(|call| Ok(DataType::array(element_type(call, call.args.len())?, false)))
         .fails()

@@ -33,8 +33,9 @@ pub(super) fn declare(r: &mut Registry) {
         .body_of_all(|b, args| {
             or_null(b, args[0].valid, &Shape::Bytes, || Value::of(b, separated(b, args[0].bytes(), &args[1..])))
         });
-    r.function("repeat", [Text, Int]).body(|b, [text, times]| text::repeat(b, text.bytes(), times.reg()));
+    r.function("repeat", [Text, Int]).grows().body(|b, [text, times]| text::repeat(b, text.bytes(), times.reg()));
     r.function("space", [Int])
+        .grows()
         .returns(DataType::String)
         .body(|b, [times]| text::repeat(b, &literal_bytes(b, " "), times.reg()));
     r.function("reverse", [Text]).body(|b, [text]| text::reverse_chars(b, text.bytes()));

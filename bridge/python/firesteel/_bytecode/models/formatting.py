@@ -2,8 +2,17 @@
 
 from typing import Any
 
-from .declare import native
+from .declare import model, native
 from .syntax import convert_field
+
+# Each longer text that a loop builds from the last is one more copy kept until the row ends.
+MAX_GROWN_SIZE = 4096
+
+
+@model("concatenate")
+def concatenate(parts: tuple[Any, ...]) -> Any:
+    text = native.concatenate(parts)
+    return native.replay() if native.in_loop() and native.size(text) > MAX_GROWN_SIZE else text
 
 
 def percent_format(template: str, values: Any) -> Any:
@@ -24,7 +33,7 @@ def percent_format(template: str, values: Any) -> Any:
             piece = format(_percent_value(values[key if is_keyed else used], conversion), specification)
             used += 1
         parts = native.appended(parts, piece)
-    return native.concatenate(tuple(parts))
+    return concatenate(tuple(parts))
 
 
 def _percent_value(value: Any, conversion: str) -> Any:
@@ -51,4 +60,4 @@ def brace_format(template: str, values: Any, named: Any) -> Any:
             value = named[name] if isinstance(name, str) else values[name]
             piece = format(convert_field(value, conversion), specification)
         parts = native.appended(parts, piece)
-    return native.concatenate(tuple(parts))
+    return concatenate(tuple(parts))

@@ -159,7 +159,11 @@ class Sequence(Ordered):
         return position(self._items, wanted) >= 0
 
     def __add__(self: Any, other: Any) -> Any:
-        return self._like([*self, *other]) if self._is_like(other) else NotImplemented
+        if not self._is_like(other):
+            return NotImplemented
+        if native.in_loop() and len(self) + len(other) > MAX_SPLICED_IN_LOOP:
+            native.replay()
+        return self._like([*self, *other])
 
     def __mul__(self: Any, times: Any) -> Any:
         if not isinstance(times, int):

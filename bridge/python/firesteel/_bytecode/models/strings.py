@@ -4,14 +4,12 @@ from typing import Any
 
 from . import unicode
 from .declare import Missing, model, native
-from .formatting import brace_format, percent_format
+from .formatting import brace_format, concatenate, percent_format
 from .numbers import as_index, larger, smaller
 from .objects import Mapped, returned_text
 from .sequences import checked_index
 
 START, END, BOTH = 1, 2, 3
-# Each longer text that a loop builds by `+` is one more copy kept until the row ends.
-MAX_GROWN_SIZE = 4096
 # Unless a text is known to be ASCII, finding its length or a character by index takes a scan.
 MAX_SCAN_IN_LOOP = 4096
 
@@ -183,9 +181,7 @@ class Str:
     def __add__(self, other: Any) -> Any:
         if not isinstance(other, str):
             return NotImplemented
-        if native.in_loop() and native.size(self) + native.size(other) > MAX_GROWN_SIZE:
-            native.replay()
-        return native.concatenate((self, other))
+        return concatenate((self, other))
 
     def __mul__(self, times: Any) -> Any:
         return native.repeat(self, times) if isinstance(times, int) else NotImplemented

@@ -94,11 +94,6 @@ def keyword_pairs(entries: Any) -> list[Any]:
     return list(entries.items())
 
 
-@model("concatenate")
-def concatenate(parts: tuple[str, ...]) -> Any:
-    return native.concatenate(parts)
-
-
 @model("convert_field")
 def convert_field(value: Any, conversion: str) -> Any:
     if conversion == "":
