@@ -15,6 +15,8 @@ use crate::{Query, memory};
 
 /// Past this many layouts, every level is given a validity bitmap rather than one more kernel.
 const EXACT_VARIANTS: usize = 6;
+/// With more columns, chunks seldom agree on which have NULLs, and each kernel is slow to compile.
+const NARROW_COLUMNS: usize = 32;
 
 /// A program, and `T`: what its builder needs again to read the results.
 pub(crate) struct Kernel<T> {
@@ -63,7 +65,9 @@ pub(crate) struct Bound<T> {
 
 impl<T> Variants<T> {
     pub fn new(shapes: impl IntoIterator<Item = Shape>) -> Variants<T> {
-        Variants { shapes: shapes.into_iter().collect(), most_exact: EXACT_VARIANTS, built: Mutex::default() }
+        let shapes: Vec<Shape> = shapes.into_iter().collect();
+        let most_exact = if shapes.len() > NARROW_COLUMNS { 1 } else { EXACT_VARIANTS };
+        Variants { shapes, most_exact, built: Mutex::default() }
     }
 
     /// Variants in which a column has a validity bitmap only if it has a NULL.

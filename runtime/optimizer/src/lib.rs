@@ -26,7 +26,7 @@ mod totals;
 use firesteel_plan::{Operator, Plan};
 use firesteel_types::{Config, Result};
 
-pub use joins::{JoinCondition, JoinKey, within_key_range};
+pub use joins::{JoinBounds, JoinCondition, JoinKey, within_key_range};
 
 /// The result has the same output columns.
 pub fn optimize(plan: &Plan, config: &Config) -> Result<Plan> {

@@ -182,3 +182,19 @@ def case_doubles_to_text(spark):
 def case_text_compared_with_numbers_and_dates(spark):
     frame = spark.createDataFrame([("10", datetime.date(2024, 5, 1)), ("09", None)], "code string, day date")
     return frame.select(F.col("code") > 9, F.col("code") > "9", F.col("code") + 1, F.col("day") >= "2024-04-30")
+
+
+def wide(spark):
+    texts = (f"IF(id % {n + 2} = 0, NULL, concat(' ', id * {n}, ' ')) c{n}" for n in range(90))
+    return spark.range(3000).selectExpr("id", *texts).repartition(2, "id")
+
+
+def case_wide_projection(spark):
+    own = (F.trim(f"c{n}").cast("int" if n % 2 else "string").alias(f"d{n}") for n in range(80))
+    linked = (F.concat(f"c{n}", f"c{n + 7}").alias(f"e{n}") for n in range(60, 83))
+    frame = wide(spark).where("id % 5 > 0").select("c89", F.lit(1), *own, F.col("c3").alias("same"), *linked, "id")
+    return frame.repartition(3, "id").select(F.count("*"), F.sum(F.hash("*")))
+
+
+def case_wide_aggregate(spark):
+    return wide(spark).groupBy(F.col("id") % 2).agg(*(F.max(F.trim(f"c{n}")) for n in range(90)))

@@ -3,12 +3,13 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, MemFlagsData, Signature, Value, types};
+use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, MemFlagsData, Signature, StackSlot, Value, types};
 use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use firesteel_ir::{Code, Op, Reg, Statement, Type};
 
 use super::memory::Total;
+use super::parked::Home;
 use super::runtime::{Frame, STOPPED};
 use super::speculate::is_worthwhile;
 
@@ -25,7 +26,10 @@ pub(super) struct Emitter<'a> {
     pub displaced: Vec<Option<(Value, i64)>>,
     /// For a register that negates another, that one.
     pub negations: Vec<Option<Reg>>,
-    pub vars: Vec<Variable>,
+    /// For a register that is kept on the stack, its place there.
+    pub parked: Vec<Option<StackSlot>>,
+    pub parked_frame: Option<StackSlot>,
+    pub vars: Vec<Home>,
     /// Accumulators of an aggregate without keys, which stay in registers until the code returns.
     pub totals: Vec<Total>,
     /// For each label, where `Again` and `Exit` go.
@@ -37,7 +41,7 @@ pub(super) struct Emitter<'a> {
     cold: bool,
 }
 
-pub(super) fn function(code: &Code, function: &mut Function, target: TargetFrontendConfig) {
+pub(super) fn function(code: &Code, parked: &[Reg], function: &mut Function, target: TargetFrontendConfig) {
     function.signature.params = vec![AbiParam::new(types::I64); 3];
     function.signature.returns = vec![AbiParam::new(types::I64)];
     let mut context = FunctionBuilderContext::new();
@@ -49,7 +53,6 @@ pub(super) fn function(code: &Code, function: &mut Function, target: TargetFront
     let &[frame, start, end] = f.block_params(entry) else { unreachable!("three parameters") };
     let row = f.declare_var(types::I64);
     f.def_var(row, start);
-    let vars = code.vars.iter().map(|of| f.declare_var(machine_type(*of))).collect();
     let (regs, literals, labels) =
         (vec![None; code.regs.len()], vec![None; code.regs.len()], vec![None; code.labels as usize]);
     let mut emitter = Emitter {
@@ -61,13 +64,16 @@ pub(super) fn function(code: &Code, function: &mut Function, target: TargetFront
         literals,
         negations: vec![None; code.regs.len()],
         displaced: vec![None; code.regs.len()],
-        vars,
+        parked: vec![None; code.regs.len()],
+        parked_frame: None,
+        vars: Vec::new(),
         totals: Vec::new(),
         labels,
         finish,
         open: true,
         cold: false,
     };
+    emitter.choose_homes(parked);
     emitter.all_rows(end);
     emitter.f.seal_all_blocks();
     emitter.f.finalize(target);
@@ -85,7 +91,9 @@ impl Emitter<'_> {
     fn all_rows(&mut self, end: Value) {
         let code = self.code;
         for (reg, op) in &code.invariants {
-            self.define(*reg, op);
+            let statement = Statement::Let(*reg, op.clone());
+            self.fetch_operands(&statement);
+            self.statement(&statement);
         }
         self.start_totals();
         let (each_row, done) = (self.block(), self.block());
@@ -97,9 +105,9 @@ impl Emitter<'_> {
         test_row(self, first);
         self.enter(each_row);
         // Without this, what a variable held would be carried from row to row.
-        for (var, of) in self.vars.clone().into_iter().zip(&code.vars) {
+        for (home, of) in self.vars.clone().into_iter().zip(&code.vars) {
             let zero = self.literal(*of, 0);
-            self.f.def_var(var, zero);
+            self.write(home, zero);
         }
         if code
             .any_statement(|statement| matches!(statement, Statement::Call { .. } | Statement::Let(_, Op::Allocate(_))))
@@ -118,7 +126,8 @@ impl Emitter<'_> {
 
         self.enter(self.finish);
         let (status, row) = (self.f.block_params(self.finish)[0], self.f.use_var(self.row));
-        self.f.ins().store(FLAGS, row, self.frame, offset_of!(Frame, row) as i32);
+        let frame = self.frame();
+        self.f.ins().store(FLAGS, row, frame, offset_of!(Frame, row) as i32);
         self.store_totals();
         self.f.ins().return_(&[status]);
     }
@@ -127,8 +136,11 @@ impl Emitter<'_> {
     pub fn statements(&mut self, statements: &[Statement], tail: Option<&Statement>) {
         for (index, statement) in statements.iter().enumerate() {
             let rest = &statements[index + 1..];
+            if !self.open {
+                return;
+            }
+            self.fetch_operands(statement);
             match statement {
-                _ if !self.open => return,
                 Statement::If(skip, then, otherwise)
                     if otherwise.is_empty() && then.last().is_some() && then.last() == tail =>
                 {
@@ -151,12 +163,17 @@ impl Emitter<'_> {
         }
     }
 
+    fn fetch_operands(&mut self, statement: &Statement) {
+        statement.for_each_operand(|reg| self.fetch(reg));
+    }
+
     fn statement(&mut self, statement: &Statement) {
         match statement {
-            Statement::Let(reg, op) => self.define(*reg, op),
-            Statement::Set(var, value) => {
-                self.f.def_var(self.vars[var.index()], self.regs[value.index()].expect("verified"))
+            Statement::Let(reg, op) => {
+                self.define(*reg, op);
+                self.park(*reg);
             }
+            Statement::Set(var, value) => self.write(self.vars[var.index()], self.reg(*value)),
             Statement::Block(label, body) => {
                 let after = self.block();
                 self.labels[label.index()] = Some((after, after));
@@ -213,12 +230,13 @@ impl Emitter<'_> {
     /// Runs `statements` for every row, with their effects only where `active`.
     fn speculate(&mut self, statements: &[Statement], active: Value) {
         for statement in statements {
+            self.fetch_operands(statement);
             match statement {
                 Statement::Set(var, value) => {
-                    let var = self.vars[var.index()];
-                    let old = self.f.use_var(var);
+                    let home = self.vars[var.index()];
+                    let old = self.read(home);
                     let merged = self.select(active, self.reg(*value), old);
-                    self.f.def_var(var, merged);
+                    self.write(home, merged);
                 }
                 Statement::If(condition, then, otherwise) => {
                     self.speculate_both(self.reg(*condition), then, otherwise, Some(active))
@@ -298,7 +316,8 @@ impl Emitter<'_> {
 
     /// Calls a helper that takes the frame, and returns from the code if that stops.
     pub fn call_helper(&mut self, helper: *const (), args: &[Value]) -> Value {
-        let result = self.call(helper, &[&[self.frame], args].concat());
+        let frame = self.frame();
+        let result = self.call(helper, &[&[frame], args].concat());
         let (next, stopped) = (self.block(), self.f.create_block());
         self.f.set_cold_block(stopped);
         self.f.ins().brif(result, next, &[], stopped, &[]);

@@ -49,6 +49,7 @@ impl Emitter<'_> {
         let Statement::Let(is_over, _) = body[test] else { unreachable!("the comparison") };
         let (gets, guarded, unguarded) = (&body[..test], &body[test + 1..], &body[test + 2..]);
         self.statements(&body[..test + 2], None);
+        self.fetch(end);
         let (first, end) = (self.reg(index), self.reg(end));
         let remaining = self.f.ins().isub(end, first);
         let begin_copy = |emitter: &mut Self, copy: i64| {

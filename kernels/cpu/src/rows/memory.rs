@@ -20,6 +20,9 @@ const SHIFT: i32 = offset_of!(Machine, groups.shift) as i32;
 const INDEX_MASK: i32 = offset_of!(Machine, groups.index_mask) as i32;
 const RECORDS: i32 = offset_of!(Machine, groups.records_address) as i32;
 
+/// More would not stay in registers, and would slow their allocation.
+const MOST_TOTALS: usize = 64;
+
 /// A word of the one record, held in a variable.
 #[derive(Clone, Copy)]
 pub(super) struct Total {
@@ -183,6 +186,7 @@ impl Emitter<'_> {
         for (offset, reg) in offsets {
             self.regs[reg.index()] =
                 Some(self.f.ins().load(machine_type(self.code.type_of(*reg)), FLAGS, words, offset));
+            self.park(*reg);
         }
     }
 
@@ -285,8 +289,11 @@ impl Emitter<'_> {
             }
             _ => statement.for_each_operand(|operand| escapes |= operand == record),
         });
+        if escapes || words.len() > MOST_TOTALS {
+            return;
+        }
         let address = self.group(&[]);
-        for (word, of) in words.into_iter().filter(|_| !escapes) {
+        for (word, of) in words {
             if self.totals.iter().all(|total| total.word != word) {
                 let (variable, held) = (
                     self.f.declare_var(machine_type(of)),

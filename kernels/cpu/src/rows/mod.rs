@@ -6,6 +6,7 @@ mod bytes;
 mod emit;
 mod loops;
 mod memory;
+mod parked;
 mod runtime;
 mod shared;
 mod speculate;
@@ -42,9 +43,12 @@ type Entry = unsafe extern "C" fn(frame: *mut Frame, start: u64, end: u64) -> u6
 impl RowCode {
     /// None if Cranelift does not know this processor, or the code is past its limits.
     fn compile(code: &Code) -> Option<RowCode> {
-        let mut module = JITModule::new(JITBuilder::with_isa(host()?, default_libcall_names()));
+        let parked = parked::choose(code);
+        // On a wide kernel the optimizer lengthens lives again, and triples the time to compile.
+        let host = if parked.is_empty() { &OPTIMIZING } else { &PLAIN };
+        let mut module = JITModule::new(JITBuilder::with_isa((**host).clone()?, default_libcall_names()));
         let mut context = module.make_context();
-        emit::function(code, &mut context.func, module.target_config());
+        emit::function(code, &parked, &mut context.func, module.target_config());
         let id = module.declare_anonymous_function(&context.func.signature).ok()?;
         if let Err(error) = module.define_function(id, &mut context) {
             use cranelift_codegen::CodegenError::{CodeTooLarge, ImplLimitExceeded};
@@ -101,21 +105,22 @@ impl Drop for RowCode {
     }
 }
 
-fn host() -> Option<OwnedTargetIsa> {
-    static HOST: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(|| {
-        let mut flags = settings::builder();
-        let chosen = [
-            ("opt_level", "speed"),
-            ("enable_verifier", "false"),
-            ("is_pic", "false"),
-            ("use_colocated_libcalls", "false"),
-        ];
-        for (name, value) in
-            chosen.into_iter().chain([("enable_probestack", "true"), ("probestack_strategy", "inline")])
-        {
-            flags.set(name, value).ok()?;
-        }
-        cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()
-    });
-    HOST.clone().filter(|isa| isa.pointer_bits() == 64)
+static OPTIMIZING: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(|| host("speed"));
+static PLAIN: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(|| host("none"));
+
+fn host(opt_level: &str) -> Option<OwnedTargetIsa> {
+    let mut flags = settings::builder();
+    let chosen = [
+        ("opt_level", opt_level),
+        ("enable_verifier", "false"),
+        ("is_pic", "false"),
+        ("use_colocated_libcalls", "false"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+    ];
+    for (name, value) in chosen {
+        flags.set(name, value).ok()?;
+    }
+    let host = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
+    (host.pointer_bits() == 64).then_some(host)
 }

@@ -12,7 +12,10 @@ use super::runtime::Frame;
 impl Emitter<'_> {
     pub fn define(&mut self, reg: Reg, op: &Op) {
         self.displaced[reg.index()] = None;
-        self.negations[reg.index()] = if let Op::Unary(Unary::Not, inner) = *op { Some(inner) } else { None };
+        self.negations[reg.index()] = match *op {
+            Op::Unary(Unary::Not, inner) if !self.is_parked(inner) => Some(inner),
+            _ => None,
+        };
         let value = match *op {
             Op::Literal(bits) => {
                 self.literals[reg.index()] = Some(bits);
@@ -39,7 +42,7 @@ impl Emitter<'_> {
             Op::Read(at) | Op::Load(at) => self.load(at),
             Op::Prefix { from, length } => self.prefix(self.reg(from), self.reg(length)),
             Op::Scan { scan, ref set, from, length } => self.scan(scan, set, self.reg(from), self.reg(length)),
-            Op::Get(var) => self.f.use_var(self.vars[var.index()]),
+            Op::Get(var) => self.read(self.vars[var.index()]),
             Op::Allocate(bytes) => self.allocate(self.reg(bytes)),
             Op::Group(ref key) => self.group(key),
             Op::Interrupted => {
@@ -68,7 +71,8 @@ impl Emitter<'_> {
     }
 
     pub fn frame_field(&mut self, offset: usize) -> Value {
-        self.f.ins().load(types::I64, FLAGS, self.frame, offset as i32)
+        let frame = self.frame();
+        self.f.ins().load(types::I64, FLAGS, frame, offset as i32)
     }
 
     fn table_entry(&mut self, table: usize, index: u32) -> Value {

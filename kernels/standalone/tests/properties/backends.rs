@@ -33,6 +33,8 @@ struct Generator<'a> {
     columns: Vec<Reg>,
     vars: Vec<Var>,
     labels: Vec<Label>,
+    /// Values computed at the start of the row, of each type in turn.
+    kept: Vec<Reg>,
     loops: bool,
     /// Whether to call Rust, which no device can.
     routines: bool,
@@ -46,6 +48,9 @@ impl Generator<'_> {
             0 if of == Type::Int => b.reg(self.rng.choice(INTS).unwrap()),
             0 if of == Type::Float => b.reg(self.rng.choice(FLOATS).unwrap()),
             1 => b.get(self.vars[of as usize]),
+            2 if !self.kept.is_empty() => {
+                self.kept[self.rng.usize(..self.kept.len() / TYPES.len()) * TYPES.len() + of as usize]
+            }
             0..4 => self.read(of, b.row()),
             4 => {
                 let index = b.and(self.value(Type::Int, depth - 1), 511);
@@ -137,6 +142,28 @@ impl Generator<'_> {
         }
     }
 
+    /// Statements that `width` values and as many variables live through.
+    fn wide_statements(&mut self, width: usize) {
+        let b = self.b;
+        let types = || TYPES.into_iter().cycle().take(width);
+        self.kept = types().map(|of| self.value(of, 2)).collect();
+        let vars: Vec<Var> = self.kept.iter().map(|value| b.var(*value)).collect();
+        b.for_range(0, b.and(b.row(), 1), |_, _| {
+            vars.iter().zip(types()).for_each(|(var, of)| b.set(*var, self.value(of, 0)))
+        });
+        self.statements(2);
+        let values = self.kept.iter().copied().chain(vars.iter().map(|var| b.get(*var)));
+        let digest = values.fold(b.reg(0), |digest, value| {
+            let term = match b.type_of(value) {
+                Type::Bool => b.count_if(value),
+                Type::Int => value,
+                Type::Float => b.count_if(b.lt(value, 0.25)),
+            };
+            b.add(b.mul(digest, 3), term)
+        });
+        b.append(b.output(Element::I64), digest);
+    }
+
     fn inside(&mut self, label: Label, depth: u32) {
         self.labels.push(label);
         self.statements(depth - 1);
@@ -178,12 +205,17 @@ fn build(seed: u64, key_words: usize, routines: bool) -> Builder {
         columns,
         vars,
         labels: Vec::new(),
+        kept: Vec::new(),
         loops: seed.is_multiple_of(4),
         routines,
     };
     b.block(|row| {
         generator.labels.push(row);
-        generator.statements(2);
+        if routines && seed.is_multiple_of(20) {
+            generator.wide_statements(if seed.is_multiple_of(40) { 1200 } else { 300 });
+        } else {
+            generator.statements(2);
+        }
         generator.effects(key_words);
     });
     b

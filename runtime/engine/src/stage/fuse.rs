@@ -34,6 +34,7 @@ struct Above {
     has_udfs: bool,
     is_deterministic: bool,
     copies: usize,
+    is_wide: bool,
 }
 
 impl Fused {
@@ -45,7 +46,7 @@ impl Fused {
             sink: Sink::Rows(plan.columns().to_vec()),
             operators: Vec::new(),
         };
-        let mut above = Above { has_udfs: false, is_deterministic: true, copies: 1 };
+        let mut above = Above { has_udfs: false, is_deterministic: true, copies: 1, is_wide: false };
         if let Operator::Aggregate { keys, accumulations } = plan.operator() {
             let aggregation = Aggregation::new(keys, accumulations, plan.columns());
             above.is_deterministic = aggregation.exprs().all(Expr::is_deterministic);
@@ -171,6 +172,8 @@ impl Above {
     /// A row that replays starts again from the stage's input, so it must have had no effect and
     /// must give the same values the second time. Each copy of a step would have a random stream of its own.
     fn admit(&mut self, step: &Step) -> bool {
+        // A wide projection runs in bands, which it can do only as a stage of its own.
+        self.is_wide |= step.is_wide();
         let multiplies_rows = matches!(step, Step::Explode { .. } | Step::Expand(..));
         let had_udfs = self.has_udfs;
         self.has_udfs |= matches!(step, Step::Udfs(_));
@@ -181,6 +184,9 @@ impl Above {
             _ => 1,
         };
         let is_repeated = self.has_udfs || self.copies > 1;
-        !(had_udfs && multiplies_rows) && (self.is_deterministic || !is_repeated) && self.copies <= MAX_COPIES
+        !self.is_wide
+            && !(had_udfs && multiplies_rows)
+            && (self.is_deterministic || !is_repeated)
+            && self.copies <= MAX_COPIES
     }
 }

@@ -1,5 +1,6 @@
 //! A stage: a chain of row operators, perhaps ending in an aggregate, that runs as one kernel.
 
+mod bands;
 mod device;
 mod emit;
 mod fuse;
@@ -63,6 +64,7 @@ pub(crate) struct Stage {
     variants: Variants<Option<emit::Results>>,
     /// The same work with the last UDFs on their own, for what follows a replay.
     unfused: OnceLock<run::Unfused>,
+    bands: OnceLock<Vec<bands::Band>>,
     report: Entry<StageReport>,
     placement: Placement,
     reads_cache: bool,
@@ -93,6 +95,7 @@ impl Stage {
             form: Form::Plain,
             variants: Variants::new(input.iter().map(|column| column.field.data_type.shape())),
             unfused: OnceLock::new(),
+            bands: OnceLock::new(),
             input,
             steps,
             sink,

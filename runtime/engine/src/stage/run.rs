@@ -147,6 +147,11 @@ impl Stage {
             return Ok((self.assemble(chunk, Vec::new(), None, chunk.rows)?, chunk.rows));
         }
         let start = Instant::now();
+        if !self.bands().is_empty() {
+            let batch = self.process_bands(chunk, machine)?;
+            self.record(chunk.rows, start, machine);
+            return Ok((batch, chunk.rows));
+        }
         let bound = self.variants.bind(&self.query, &self.trimmed(chunk), |b, inputs| self.emit(b, inputs))?;
         let Some(Results { computed, input_rows, offload }) = &bound.kernel.made else {
             return Ok((RecordBatch::new_empty(self.schema.clone()), 0));
@@ -168,7 +173,7 @@ impl Stage {
         Ok((batch, done))
     }
 
-    fn assemble(
+    pub(super) fn assemble(
         &self,
         chunk: &Chunk,
         computed: Vec<ArrayRef>,

@@ -1,4 +1,4 @@
-//! Finds the keys in a join's condition.
+//! Finds the keys and the bounds in a join's condition.
 
 use firesteel_functions::{ColumnId, Comparison, Expr};
 use firesteel_plan::Plan;
@@ -9,6 +9,15 @@ pub struct JoinCondition {
     pub keys: Vec<JoinKey>,
     /// The rest, which is tested on rows whose keys match.
     pub residual: Option<Expr>,
+    pub bounds: Option<JoinBounds>,
+}
+
+/// Two inequalities of the residual, as in `BETWEEN`. Each has a side over the left input, and one over the right.
+pub struct JoinBounds {
+    /// The right side is at most the left.
+    pub floor: [Expr; 2],
+    /// The right side is at least the left.
+    pub ceiling: [Expr; 2],
 }
 
 pub struct JoinKey {
@@ -27,24 +36,50 @@ impl JoinCondition {
                 None => residual.push(conjunct),
             }
         }
-        JoinCondition { keys, residual: Expr::all(residual) }
+        let bounds = JoinBounds::of(&residual, |column| left.contains(&column));
+        JoinCondition { keys, residual: Expr::all(residual), bounds }
     }
 }
 
 impl JoinKey {
     pub(super) fn of(conjunct: &Expr, is_left: impl Fn(ColumnId) -> bool) -> Option<JoinKey> {
-        let (comparison @ (Comparison::Equal | Comparison::Same), x, y) = conjunct.as_comparison()? else {
+        let (comparison @ (Comparison::Equal | Comparison::Same), sides) = across(conjunct, is_left)? else {
             return None;
         };
-        let reads_left = |expr: &Expr| {
-            let mut sides = expr.columns().into_iter().map(&is_left);
-            sides.next().filter(|first| sides.all(|side| side == *first))
-        };
-        let sides = match (reads_left(x)?, reads_left(y)?) {
-            (true, false) => [x.clone(), y.clone()],
-            (false, true) => [y.clone(), x.clone()],
-            _ => return None,
-        };
-        conjunct.is_deterministic().then_some(JoinKey { sides, null_safe: comparison == Comparison::Same })
+        Some(JoinKey { sides, null_safe: comparison == Comparison::Same })
+    }
+}
+
+impl JoinBounds {
+    fn of(conjuncts: &[Expr], is_left: impl Fn(ColumnId) -> bool) -> Option<JoinBounds> {
+        let (mut floor, mut ceiling) = (None, None);
+        for conjunct in conjuncts {
+            let compared =
+                across(conjunct, &is_left).filter(|(_, [left, right])| left.data_type() == right.data_type());
+            match compared {
+                Some((Comparison::Greater | Comparison::GreaterOrEqual, sides)) if floor.is_none() => {
+                    floor = Some(sides)
+                }
+                Some((Comparison::Less | Comparison::LessOrEqual, sides)) if ceiling.is_none() => ceiling = Some(sides),
+                // It has to see the pairs that a later bound would rule out.
+                _ if conjunct.can_fail() || !conjunct.is_deterministic() => break,
+                _ => {}
+            }
+        }
+        Some(JoinBounds { floor: floor?, ceiling: ceiling? })
+    }
+}
+
+/// A comparison of an expression over the left input with one over the right, in that order.
+fn across(conjunct: &Expr, is_left: impl Fn(ColumnId) -> bool) -> Option<(Comparison, [Expr; 2])> {
+    let (comparison, x, y) = conjunct.as_comparison().filter(|_| conjunct.is_deterministic())?;
+    let reads_left = |expr: &Expr| {
+        let mut sides = expr.columns().into_iter().map(&is_left);
+        sides.next().filter(|first| sides.all(|side| side == *first))
+    };
+    match (reads_left(x)?, reads_left(y)?) {
+        (true, false) => Some((comparison, [x.clone(), y.clone()])),
+        (false, true) => Some((comparison.flipped(), [y.clone(), x.clone()])),
+        _ => None,
     }
 }

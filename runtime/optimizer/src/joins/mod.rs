@@ -9,7 +9,7 @@ mod key_range;
 use firesteel_plan::Plan;
 use firesteel_types::with_stack;
 
-pub use self::condition::{JoinCondition, JoinKey};
+pub use self::condition::{JoinBounds, JoinCondition, JoinKey};
 pub(crate) use self::estimate::Estimator;
 pub(crate) use self::graph::holding_the_smaller;
 use self::graph::{FEW_ROWS, Graph, Strategy, is_in_graph};

@@ -9,6 +9,7 @@ use firesteel_plan::JoinKind;
 use firesteel_types::{Batches, Result};
 
 use super::index::{Index, NONE};
+use super::intervals::Intervals;
 use super::pairs::{Pairs, Walk, is_found, set_positions};
 use super::{Join, Origin, Picked};
 use crate::compact::dictionary;
@@ -28,6 +29,7 @@ pub(super) struct HashJoin {
     /// The held columns in the form that is quickest to pick rows from, made at first use.
     compacted: Vec<OnceLock<ArrayRef>>,
     index: Index,
+    intervals: Option<Intervals>,
     /// Whether each held row has had a match, if the kind of join needs to know.
     matched: Vec<AtomicBool>,
     _reserved: Reservation,
@@ -38,9 +40,12 @@ impl HashJoin {
         let held_row_bytes = held.bytes / held.rows.max(1);
         let held = held.into_batch()?.unwrap_or_else(|| RecordBatch::new_empty(schema_of(join.right.columns())));
         let tracked_rows = if join.ends_with_held_rows() { held.num_rows() } else { 0 };
+        let mut index = Index::new(&join.right_keys, held.columns(), held.num_rows())?;
+        let bounds = join.bounds.as_ref().zip(index.repeats.as_mut());
         Ok(HashJoin {
             join: join.clone(),
-            index: Index::new(&join.right_keys, held.columns(), held.num_rows())?,
+            intervals: bounds.and_then(|([_, right], repeats)| Intervals::new(right, &held, repeats)),
+            index,
             compacted: vec![OnceLock::new(); held.num_columns()],
             matched: std::iter::repeat_with(AtomicBool::default).take(tracked_rows).collect(),
             held,
@@ -104,7 +109,7 @@ impl HashJoin {
         if pads && self.index.repeats.is_none() && self.join.residual.is_none() {
             return Box::new(std::iter::once(self.output(&batch, Pairs::of_all(groups))));
         }
-        let (mut walk, mut next_row, mut is_done) = (Walk::new(&self.index, groups), 0, false);
+        let (mut walk, mut next_row, mut is_done) = (self.walk(&batch, groups), 0, false);
         Box::new(std::iter::from_fn(move || {
             let pairs = (!is_done).then(|| walk.next(&self.index, most_pairs))?;
             is_done = walk.unfinished().is_none();
@@ -113,6 +118,11 @@ impl HashJoin {
                 self.output(&batch, if pads { pairs.padded(&mut next_row, end) } else { pairs })
             }))
         }))
+    }
+
+    fn walk(&self, batch: &RecordBatch, groups: Vec<u32>) -> Walk {
+        let bounds = self.intervals.as_ref().zip(self.join.bounds.as_ref());
+        Walk::new(&self.index, groups, bounds.and_then(|(intervals, [left, _])| intervals.limits(left, batch)))
     }
 
     fn output(&self, batch: &RecordBatch, pairs: Pairs) -> Result<RecordBatch> {
@@ -125,7 +135,7 @@ impl HashJoin {
         if self.join.residual.is_none() {
             return Ok(is_found(&groups));
         }
-        let (mut has_match, mut walk, mut each) = (vec![false; groups.len()], Walk::new(&self.index, groups), 1);
+        let (mut has_match, mut walk, mut each) = (vec![false; groups.len()], self.walk(batch, groups), 1);
         while walk.unfinished().is_some() {
             let pairs = walk.next_of_each(&self.index, each, |row| !has_match[row as usize]);
             self.passing(batch, pairs)?.streamed.iter().for_each(|row| has_match[*row as usize] = true);
@@ -140,7 +150,7 @@ impl HashJoin {
             self.note_matches(&groups);
             return Ok(());
         }
-        let mut walk = Walk::new(&self.index, groups);
+        let mut walk = self.walk(batch, groups);
         while walk.unfinished().is_some() {
             let pairs = walk.next(&self.index, most_pairs);
             let is_open = BooleanBuffer::collect_bool(pairs.len(), |pair| !self.is_matched(pairs.held[pair] as usize));

@@ -32,7 +32,7 @@ enum Groups {
 }
 
 pub(super) struct Repeats {
-    /// Group by group, and in order within each.
+    /// Group by group, and in order within each unless the join has bounds.
     pub rows: Vec<u32>,
     /// Where each group starts among `rows`, and then where the last ends.
     starts: Vec<u32>,
@@ -109,6 +109,11 @@ impl Repeats {
     /// Where a group lies among [`Repeats::rows`].
     pub fn span(&self, group: u32) -> Range<u32> {
         self.starts[group as usize]..self.starts[group as usize + 1]
+    }
+
+    /// Of every group in turn, with an empty one for each number that is no group's.
+    pub fn spans(&self) -> impl Iterator<Item = Range<u32>> {
+        self.starts.windows(2).map(|ends| ends[0]..ends[1])
     }
 
     pub fn members(&self, span: Range<u32>) -> &[u32] {

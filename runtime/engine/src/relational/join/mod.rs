@@ -4,6 +4,7 @@
 mod coding;
 mod hash_join;
 mod index;
+mod intervals;
 mod pairs;
 
 use std::hash::BuildHasher;
@@ -18,6 +19,7 @@ use foldhash::quality::FixedState;
 
 use self::coding::{Key, Keys};
 use self::hash_join::HashJoin;
+use self::intervals::Sides;
 use super::chain;
 use super::computed::Computed;
 use super::keys::{ends, integers};
@@ -42,6 +44,8 @@ struct Join {
     right_keys: Keys,
     /// The part of the condition that is not a key: what it reads of a pair of rows, and its kernel.
     residual: Option<(Picked, Projection)>,
+    /// Where the residual has bounds, their sides on the left and on the right.
+    bounds: Option<[Sides; 2]>,
     output: Picked,
 }
 
@@ -121,7 +125,8 @@ impl Join {
             (pick(columns, Form::Any), kernel)
         });
         let output = pick(plan.columns().to_vec(), form);
-        Join { query: query.clone(), kind, left, right, left_keys, right_keys, residual, output }
+        let bounds = condition.bounds.as_ref().map(|bounds| Sides::of(query, bounds, [&left, &right]));
+        Join { query: query.clone(), kind, left, right, left_keys, right_keys, residual, bounds, output }
     }
 
     /// Whether held rows come out by themselves, which they can only after all the others have streamed past.

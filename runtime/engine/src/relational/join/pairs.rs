@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow::buffer::BooleanBuffer;
 
 use super::index::{BLOCK, Index, NONE};
+use super::intervals::Limits;
 
 /// In order of the streamed rows.
 #[derive(Clone, Default)]
@@ -88,11 +89,16 @@ pub(super) struct Walk {
 }
 
 impl Walk {
-    pub fn new(index: &Index, groups: Vec<u32>) -> Walk {
-        let groups = Pairs::of_found(groups);
-        let spans =
-            index.repeats.as_ref().map(|repeats| groups.held.iter().map(|group| repeats.span(*group)).collect());
-        Walk { groups, spans: spans.unwrap_or_default(), done: 0 }
+    pub fn new(index: &Index, groups: Vec<u32>, limits: Option<Limits>) -> Walk {
+        let mut groups = Pairs::of_found(groups);
+        let Some(repeats) = &index.repeats else { return Walk { groups, spans: Vec::new(), done: 0 } };
+        let mut spans: Vec<_> = groups.held.iter().map(|group| repeats.span(*group)).collect();
+        if let Some(limits) = limits {
+            spans.iter_mut().zip(&groups.streamed).for_each(|(span, row)| *span = limits.narrow(*row, span.clone()));
+            groups = groups.filtered(&BooleanBuffer::collect_bool(spans.len(), |row| !spans[row].is_empty()));
+            spans.retain(|span| !span.is_empty());
+        }
+        Walk { groups, spans, done: 0 }
     }
 
     /// The first streamed row that has more pairs to come.
