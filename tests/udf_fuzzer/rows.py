@@ -157,6 +157,7 @@ GRAMMAR = Grammar({
         "%(k)s" % {"k": <any>} ; f"{n:03d}{z}{w!r}" ; <str> or <str> ; re.sub(<pattern>, "-", <str>)
         re.sub(<pattern>, r"[\\g<0>]", <str>, count=<small>) ; re.sub(<pattern>, lambda f: f[0].upper(), <str>)
         re.search(<pattern>, <str>).group() ; re.escape(<str>) ; json.dumps(<any>)
+        json.dumps(json.loads(<str>), sort_keys=True) ; json.dumps({**json.loads(<str>), "a": <any>})
         json.dumps(<dict>, sort_keys=True, ensure_ascii=False) ; <bytes>.decode() ; <bytes>.decode("ascii", "replace")
         <bytes>.hex() ; hashlib.sha256(<bytes>).hexdigest()[:9] ; <date>.isoformat() ; <moment>.isoformat()
         <moment>.strftime("%Y/%m/%d %H:%M:%S.%f %a %B %I%p %j %U %W %y %z %-d %V")

@@ -1,9 +1,9 @@
-//! Picks rows out of arrays. It is Arrow's `take` and `cast`, but several times faster on short strings,
-//! on NULLs and on what the cache has compacted.
+//! Picks rows out of arrays. It is Arrow's `take` and `cast`, but several times faster on short strings
+//! and lists, on NULLs and on what the cache has compacted.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt32Array, make_array};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StringArray, StructArray, UInt32Array, make_array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{
@@ -14,6 +14,10 @@ use firesteel_types::{DataType, Result, conform};
 
 /// A string up to this long is copied as one block of this size, which takes no call and no loop.
 const BLOCK_BYTES: usize = 32;
+/// The places of this many elements are written at once, likewise.
+const BLOCK_ELEMENTS: usize = 8;
+/// Longer lists, on average, are quicker to copy whole than element by element.
+const SHORT_LIST: usize = 24;
 
 /// The values at `rows`, and NULL where those are. Even a NULL's row must be in bounds.
 pub(crate) fn gather(array: &dyn Array, rows: &UInt32Array) -> Result<ArrayRef> {
@@ -24,6 +28,22 @@ pub(crate) fn gather(array: &dyn Array, rows: &UInt32Array) -> Result<ArrayRef> 
     if let Some((offsets, bytes)) = array.as_string_opt().and_then(|texts| strings(texts, rows.values())) {
         // SAFETY: the offsets mark off whole strings that were copied from a valid array, one for each row.
         return Ok(Arc::new(unsafe { StringArray::new_unchecked(offsets, bytes.into(), nulls()) }));
+    }
+    if let Some(structs) = array.as_struct_opt() {
+        let fields = structs.columns().iter().map(|field| gather(field, rows)).collect::<Result<_>>()?;
+        return Ok(Arc::new(StructArray::try_new_with_length(structs.fields().clone(), fields, nulls(), rows.len())?));
+    }
+    if let Arrow::List(field) = array.data_type()
+        && let lists = array.as_list::<i32>()
+        && let Some((offsets, elements)) = short_lists(lists.offsets(), rows)
+    {
+        return Ok(Arc::new(ListArray::try_new(field.clone(), offsets, gather(lists.values(), &elements)?, nulls())?));
+    }
+    if let Arrow::Map(field, is_sorted) = array.data_type()
+        && let Some((offsets, entries)) = short_lists(array.as_map().offsets(), rows)
+    {
+        let entries = gather(array.as_map().entries(), &entries)?.as_struct().clone();
+        return Ok(Arc::new(MapArray::try_new(field.clone(), offsets, entries, nulls(), *is_sorted)?));
     }
     if array.data_type().is_primitive() && array.null_count() + rows.null_count() > 0 {
         let bare = make_array(array.to_data().into_builder().nulls(None).build()?);
@@ -39,6 +59,26 @@ fn flags(flags: &BooleanBuffer, rows: &UInt32Array) -> BooleanBuffer {
         let bit = offset + rows.value(index) as usize;
         bytes[bit / 8] >> (bit % 8) & 1 == 1
     })
+}
+
+/// The offsets of the lists at `rows`, and the places of their elements. None unless they are short.
+fn short_lists(ends: &[i32], rows: &UInt32Array) -> Option<(OffsetBuffer<i32>, UInt32Array)> {
+    let (mut offsets, mut total) = (vec![0; rows.len() + 1], 0usize);
+    for ((index, row), offset) in rows.values().iter().enumerate().zip(&mut offsets[1..]) {
+        total += if rows.is_valid(index) { (ends[*row as usize + 1] - ends[*row as usize]) as usize } else { 0 };
+        *offset = total as i32;
+    }
+    i32::try_from(total).ok().filter(|_| total <= rows.len() * SHORT_LIST)?;
+    let mut places = vec![0; total + BLOCK_ELEMENTS];
+    for (row, span) in rows.values().iter().zip(offsets.windows(2)) {
+        for done in (0..(span[1] - span[0]) as usize).step_by(BLOCK_ELEMENTS) {
+            let first = ends[*row as usize] as u32 + done as u32;
+            let block: [u32; BLOCK_ELEMENTS] = std::array::from_fn(|step| first + step as u32);
+            places[span[0] as usize + done..][..BLOCK_ELEMENTS].copy_from_slice(&block);
+        }
+    }
+    places.truncate(total);
+    Some((OffsetBuffer::new(offsets.into()), places.into()))
 }
 
 /// None if they are too long for one array.

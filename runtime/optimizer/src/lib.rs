@@ -10,6 +10,7 @@ mod distinct;
 mod early_aggregates;
 mod fields;
 mod filters;
+mod first_rows;
 mod grouping_sets;
 mod joins;
 mod limits;
@@ -39,7 +40,7 @@ pub fn optimize(plan: &Plan, config: &Config) -> Result<Plan> {
     let estimator = &mut joins::Estimator::default();
     plan = build::bottom_up(&plan, &mut |plan| {
         let plan = collecting::rewrite(totals::rewrite(plan, estimator), estimator);
-        grouping_sets::rewrite(plan, estimator, config)
+        grouping_sets::rewrite(first_rows::rewrite(plan, estimator), estimator, config)
     })?;
     if build::contains(&plan, |operator| matches!(operator, Operator::Join { .. })) {
         plan = prune::to_columns(&joins::order(&plan), output)?;

@@ -141,3 +141,11 @@ def case_distinct_aggregates_of_no_rows(spark):
 
 def case_filtered_distinct_keeps_its_group(spark):
     return query(spark, "SELECT g, count(DISTINCT 6 div id) FILTER (WHERE id > 6) FROM t GROUP BY g")
+
+
+def case_first_rows_of_many_groups(spark):
+    lists = "IF(id % 7 = 0, NULL, transform(sequence(0, int(id % 12)), i -> IF(i = 2, NULL, struct(i, string(id)))))"
+    rows = spark.range(0, 150_000, 1, 1).selectExpr(
+        "IF(id % 999 = 0, NULL, id % 70001) k", "string(id % 2) t", f"{lists} a", "map(id % 3, array(id)) m", "id"
+    )
+    return rows.dropDuplicates(["k", "t"]).selectExpr("count(*)", "sum(hash(k, t, a, map_entries(m), id))")

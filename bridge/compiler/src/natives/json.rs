@@ -4,12 +4,13 @@ use std::cell::RefCell;
 
 use firesteel_ir::{Arena, Element, Memory, Reg, Type, Unary};
 use firesteel_library::json::{Leniency, Malformed, Reader, Text, Token};
-use firesteel_library::number::write_text;
+use firesteel_library::number::{write_int, write_java_double};
 use firesteel_library::routine::{self, Args};
 use firesteel_library::text::write_char;
-use firesteel_values::Bytes;
+use firesteel_values::{Bytes, Data};
 
-use super::{Known, Str, data, natives, str_result};
+use super::format::write_repr;
+use super::{Items, Known, Str, data, natives, str_result};
 use crate::emitter::Emitter;
 use crate::value::{Py, Site, Source, View};
 
@@ -30,6 +31,8 @@ enum Tag {
     List,
     Object,
 }
+
+const TAGS: [Tag; 7] = [Tag::Null, Tag::Bool, Tag::Int, Tag::Float, Tag::Str, Tag::List, Tag::Object];
 
 enum Problem {
     Malformed = 1,
@@ -54,8 +57,22 @@ natives! {
     }
 
     fn json_string(e, text: Str, only_ascii: Known) {
-        let body = move |args: &Args, out: &mut Vec<u8>| write_string(&args.text(0), only_ascii != 0, out);
+        let body = move |args: &Args, out: &mut Vec<u8>| write_string(args.bytes(0), only_ascii != 0, out);
         str_result(e, &routine::write(e.b, "python_json_string", &[data(&text)], body))
+    }
+
+    /// The text of a list from `parse_json`, or of a dict if the `items` are its keys.
+    fn json_text(e, items: Items, is_object: Known, comma: Str, colon: Str, only_ascii: Known, sorts_keys: Known) {
+        let Py::View(View { source: Source::Json, start, length, .. }) = items else { return Err(e.replay()) };
+        let tag = if is_object == 0 { Tag::List } else { Tag::Object };
+        let body = move |args: &Args, out: &mut Vec<u8>| {
+            let (comma, colon) = (args.bytes(2), args.bytes(3));
+            let style = Style { comma, colon, only_ascii: only_ascii != 0, sorts_keys: sorts_keys != 0 };
+            // SAFETY: the items are nodes of a parsed document.
+            unsafe { style.write(node(tag, args.int(1) as usize, args.int(0) as u64), out) }
+        };
+        let args = [Data::Scalar(start), Data::Scalar(length), data(&comma), data(&colon)];
+        str_result(e, &routine::write(e.b, "python_json_text", &args, body))
     }
 }
 
@@ -199,16 +216,83 @@ fn repeats_a_key(entries: &[[Node; 2]]) -> bool {
     }
 }
 
-fn write_string(text: &str, only_ascii: bool, out: &mut Vec<u8>) {
+/// How `json.dumps` was asked to write.
+struct Style<'a> {
+    comma: &'a [u8],
+    colon: &'a [u8],
+    only_ascii: bool,
+    sorts_keys: bool,
+}
+
+impl Style<'_> {
+    /// # Safety
+    /// The node is of a document that this row parsed.
+    unsafe fn write(&self, [head, value]: Node, out: &mut Vec<u8>) {
+        let length = head >> TAG_BITS;
+        // SAFETY: a node's value and length say where its text or its items are, which last until the row ends.
+        let text = |[head, value]: Node| unsafe { Memory::bytes(value, head >> TAG_BITS) };
+        // SAFETY: as above.
+        let item = |at: u64| unsafe { (((value + at) * NODE_BYTES as u64) as *const Node).read() };
+        // SAFETY: the items are of the same document.
+        let write_item = |at: u64, out: &mut Vec<u8>| unsafe { self.write(item(at), out) };
+        match TAGS[(head & ((1 << TAG_BITS) - 1)) as usize] {
+            Tag::Null => out.extend(b"null"),
+            Tag::Bool => out.extend(if value == 0 { &b"false"[..] } else { b"true" }),
+            Tag::Int => write_int(value as i64, out),
+            Tag::Float => match f64::from_bits(value) {
+                finite if finite.is_finite() => write_repr(finite, out),
+                other => write_java_double(other, out),
+            },
+            Tag::Str => write_string(text([head, value]), self.only_ascii, out),
+            Tag::List => self.write_each(b"[]", 0..length, out, write_item),
+            Tag::Object => {
+                let write_entry = |at: u64, out: &mut Vec<u8>| {
+                    write_item(at, out);
+                    out.extend(self.colon);
+                    write_item(length + at, out);
+                };
+                if !self.sorts_keys {
+                    return self.write_each(b"{}", 0..length, out, write_entry);
+                }
+                let mut order: Vec<u64> = (0..length).collect();
+                order.sort_unstable_by_key(|at| text(item(*at)));
+                self.write_each(b"{}", order.into_iter(), out, write_entry);
+            }
+        }
+    }
+
+    fn write_each(
+        &self,
+        [opening, closing]: &[u8; 2],
+        places: impl Iterator<Item = u64>,
+        out: &mut Vec<u8>,
+        write: impl Fn(u64, &mut Vec<u8>),
+    ) {
+        out.push(*opening);
+        for (count, at) in places.enumerate() {
+            out.extend(if count > 0 { self.comma } else { &[] });
+            write(at, out);
+        }
+        out.push(*closing);
+    }
+}
+
+fn write_string(text: &[u8], only_ascii: bool, out: &mut Vec<u8>) {
+    let is_plain = |byte: &u8| (b' '..=b'~').contains(byte) & (*byte != b'"') & (*byte != b'\\');
+    let (plain, rest) = text.split_at(text.iter().take_while(|byte| is_plain(byte)).count());
     out.push(b'"');
-    for character in text.chars() {
-        match "\"\\\x08\x0C\n\r\t".find(character) {
-            Some(index) => out.extend([b'\\', br#""\bfnrt"#[index]]),
-            None if character < ' ' || only_ascii && character > '~' => character
-                .encode_utf16(&mut [0; 2])
-                .iter()
-                .for_each(|unit| write_text(format_args!("\\u{unit:04x}"), out)),
-            None => write_char(character, out),
+    out.extend_from_slice(plain);
+    for character in routine::decode(rest).chars() {
+        match character {
+            '"' | '\\' => out.extend([b'\\', character as u8]),
+            '\x08' | '\t' | '\n' | '\x0C' | '\r' => out.extend([b'\\', b"btn fr"[character as usize - 8]]),
+            _ if character < ' ' || only_ascii && character > '~' => {
+                for unit in character.encode_utf16(&mut [0; 2]) {
+                    out.extend(b"\\u");
+                    out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[usize::from(*unit >> shift & 15)]));
+                }
+            }
+            _ => write_char(character, out),
         }
     }
     out.push(b'"');

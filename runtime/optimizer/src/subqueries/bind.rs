@@ -2,13 +2,14 @@
 //! This is the method of Neumann and Kemper, "Unnesting Arbitrary Queries" (2015).
 
 use firesteel_functions::{Column, ColumnId, Comparison, Expr};
-use firesteel_plan::{JoinKind, Operator, Plan, WindowCall};
+use firesteel_plan::{JoinKind, Operator, Plan};
 use firesteel_types::{DataType, Error, Field, Result, with_stack};
 use foldhash::HashMap;
 
 use crate::build::substitute;
 use crate::build::{Definition, Ids, above, aggregate, conjuncts, define, extend, filter, ids, join, mark_of, moved};
 use crate::build::{nullable_copy, or_result_of_no_rows, passed, project, reads_any, reads_only, select};
+use crate::limits::limit_each;
 
 pub(super) struct Binder {
     /// The outer columns that the subquery reads.
@@ -219,15 +220,4 @@ impl Binder {
         let stand_ins: Vec<_> = self.outer.iter().map(nullable_copy).collect();
         Ok(Bound { plan: Plan::new(Operator::Union, inputs, [&stand_ins, plan.columns()].concat()), stand_ins })
     }
-}
-
-/// A limit on the rows of each outer value. A window keeps its input's order, and so that of a sort below.
-fn limit_each(input: Plan, partition: Vec<Expr>, skip: usize, fetch: Option<usize>) -> Plan {
-    let (number, columns) = (Column::new(Field::new("number", DataType::Integer, false)), input.columns().to_vec());
-    let window = Operator::Window { partition, order: Vec::new(), calls: vec![WindowCall::RowNumber] };
-    let compare =
-        |comparison, row: usize| number.expr().compare(comparison, &Expr::int(row.try_into().unwrap_or(i32::MAX)));
-    let last = fetch.map(|fetch| compare(Comparison::LessOrEqual, skip.saturating_add(fetch)));
-    let numbered = above(input, window, std::slice::from_ref(&number));
-    select(filter(numbered, [compare(Comparison::Greater, skip)].into_iter().chain(last)), &columns)
 }

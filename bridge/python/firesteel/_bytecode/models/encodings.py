@@ -26,7 +26,9 @@ def loads(s: Any) -> Any:
     document = native.parse_json(s)
     if document is None:
         raise json.JSONDecodeError
-    return native.item(document, 0)
+    value = native.item(document, 0)
+    # A slice is copied only if something changes it.
+    return native.make(dict, (value._keys[:], value._values[:], [])) if isinstance(value, dict) else value
 
 
 @model("json.dumps")
@@ -40,8 +42,10 @@ def dumps(
             return native.json_string(value, bool(ensure_ascii))
         if value is None or isinstance(value, (int, float)):
             return _json_scalar(value)
-        if isinstance(value, (list, tuple, dict)) and native.is_json(value._keys if isinstance(value, dict) else value):
-            native.unsupported("json.dumps of a list or dict from JSON")
+        if isinstance(value, list) and native.is_json(value):
+            return native.json_text(value, False, comma, colon, bool(ensure_ascii), bool(sort_keys))
+        if isinstance(value, dict) and native.is_json(value._keys) and native.is_json(value._values):
+            return native.json_text(value._keys, True, comma, colon, bool(ensure_ascii), bool(sort_keys))
         if isinstance(value, (list, tuple)):
             return f"[{comma.join(text_of(item) for item in value)}]"
         if isinstance(value, dict):
