@@ -108,12 +108,18 @@ impl Analyzed {
 
     pub fn qualified(self, qualifier: &[String]) -> Analyzed {
         let qualifier: Rc<[String]> = qualifier.into();
-        let qualify = |attribute: &Rc<Attribute>| {
+        self.each_qualified(|_| Some(qualifier.clone()))
+    }
+
+    /// `qualifier` is given each attribute's position.
+    pub fn each_qualified(self, qualifier: impl Fn(usize) -> Option<Rc<[String]>>) -> Analyzed {
+        let qualify = |(position, attribute): (usize, &Rc<Attribute>)| {
             let mut attribute = Attribute::clone(attribute);
-            attribute.qualifier = Some(qualifier.clone());
+            attribute.qualifier = qualifier(position);
             Rc::new(attribute)
         };
-        Analyzed { scope: Scope::new(self.attributes().iter().map(qualify).collect(), vec![], None), plan: self.plan }
+        let attributes = self.attributes().iter().enumerate().map(qualify).collect();
+        Analyzed { scope: Scope::new(attributes, vec![], None), plan: self.plan }
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Analyzer<'a> {
     pub spelling: Spelling,
     /// The scope of each use of each DataFrame so far, by its plan id.
     pub frames: HashMap<i64, Vec<Rc<Scope>>>,
+    /// The same for uses through a temporary view, which count only where there is no other.
+    pub frames_in_views: HashMap<i64, Vec<Rc<Scope>>>,
     /// The temporary views that the SQL query or `spark.table` at hand has used, now or at an earlier analysis.
     pub views: Namespace<View>,
     pub home: Home,
@@ -58,6 +60,7 @@ impl<'a> Analyzer<'a> {
             builtins: Builtins { config },
             spelling: Spelling::of(config),
             frames: HashMap::default(),
+            frames_in_views: HashMap::default(),
             views: Namespace::default(),
             home: Home { database: catalog.current_database.clone(), permanent: false },
             common_tables: vec![],

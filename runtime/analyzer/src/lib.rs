@@ -20,7 +20,7 @@ use firesteel_types::{Config, Field, Result, TableAnalyzer};
 
 pub use catalog::{
     CATALOG_NAME, CachedPlans, Catalog, DEFAULT_DATABASE, Database, Definition, Function, Functions, GLOBAL_DATABASE,
-    Namespace, Source, Table, View, without_session,
+    Namespace, Qualified, Source, Table, View, without_session,
 };
 pub use plans::{equivalent, semantic_hash};
 pub use relations::assign;
@@ -38,6 +38,18 @@ pub trait Host {
 /// The plan's columns are the relation's schema. Pass it through [`Catalog::prepare`] before running it.
 pub fn analyze(relation: &Relation, catalog: &Catalog, config: &Config, host: &dyn Host) -> Result<Plan> {
     Ok(Analyzer::new(catalog, config, host).relation(relation)?.plan)
+}
+
+/// As [`analyze`], for a relation that is going to be checkpointed.
+pub fn analyze_qualified(
+    relation: &Relation,
+    catalog: &Catalog,
+    config: &Config,
+    host: &dyn Host,
+) -> Result<Qualified> {
+    let analyzed = Analyzer::new(catalog, config, host).relation(relation)?;
+    let qualifiers = analyzed.attributes().iter().map(|it| it.qualifier.as_deref().unwrap_or_default().to_vec());
+    Ok(Qualified { qualifiers: qualifiers.collect(), plan: analyzed.plan })
 }
 
 /// Finds what is wrong with a function's body before the function is first called.

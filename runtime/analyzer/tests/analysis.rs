@@ -33,7 +33,7 @@ fn plan_in(catalog: &Catalog, sql: &str) -> Result<Plan> {
 fn catalog() -> Catalog {
     let mut catalog = Catalog::default();
     let sales = plan_in(&catalog, "SELECT * FROM VALUES (1, 'kite', array(2)) AS t (shop, toy, units)").unwrap();
-    catalog.temp_views.insert("sales", View::Frame(sales));
+    catalog.temp_views.insert("sales", View::Frame(sales, None));
     catalog
 }
 

@@ -54,8 +54,9 @@ impl Request<'_> {
         match command {
             CommandType::SqlCommand(it) => return self.sql_command(&it.input),
             CommandType::CheckpointCommand(it) => {
-                let relation =
-                    Some(proto::CachedRemoteRelation { relation_id: self.checkpoint(&self.plan(&it.relation)?)? });
+                let relation = Some(proto::CachedRemoteRelation {
+                    relation_id: self.checkpoint(&self.decoder().relation(&it.relation)?)?,
+                });
                 return Ok(Some(ResponseType::CheckpointCommandResult(proto::CheckpointCommandResult { relation })));
             }
             CommandType::RemoveCachedRemoteRelationCommand(it) => {
@@ -69,7 +70,13 @@ impl Request<'_> {
                 let name = parse_table_name(&it.name).map_err(|_| {
                     Error::analysis("INVALID_VIEW_NAME", format!("{} is not a valid name for a view.", it.name))
                 })?;
-                self.create_temporary_view(&name, scope, existing, View::Frame(self.plan(&it.input)?))?;
+                let input = self.decoder().relation(&it.input)?;
+                self.create_temporary_view(
+                    &name,
+                    scope,
+                    existing,
+                    View::Frame(self.analyze(&input)?, input.plan_id()),
+                )?;
             }
             CommandType::RegisterFunction(it) => {
                 let function = Function::Python(wire::python_udf(&it)?);

@@ -57,7 +57,7 @@ impl<'a> Request<'a> {
     pub fn derive(&self, plan: &Plan, build: impl FnOnce(Relation, Vec<Expression>) -> Relation) -> Result<Plan> {
         const INPUT: &str = "input";
         let mut catalog = self.catalog();
-        catalog.checkpoints.insert(INPUT, plan.clone());
+        catalog.checkpoints.insert(INPUT, plan.clone().into());
         let names: Vec<String> = (0..plan.columns().len()).map(|position| format!("_c{position}")).collect();
         let columns = names.iter().map(|name| Expression::column(name)).collect();
         let input = RelationKind::NameColumns { input: RelationKind::Checkpointed(INPUT.to_owned()).into(), names };

@@ -156,3 +156,29 @@ def case_table_sql_function(spark):
            RETURN SELECT name, pay FROM crew WHERE ship = wanted"""
     )
     return spark.sql("SELECT s.name, h.* FROM ships s, LATERAL hands_of(s.ship) h")
+
+
+def stock(spark):
+    return spark.createDataFrame([(1, "a", 10), (2, "b", 20), (2, "c", None)], "k int, s string, v int")
+
+
+def case_checkpoint_keeps_aliases(spark):
+    joined = stock(spark).alias("a").join(stock(spark).alias("b"), "k").localCheckpoint()
+    return joined.select(F.col("a.s").alias("first"), F.col("b.s").alias("second"), "k")
+
+
+def case_column_of_a_frame_through_its_view(spark):
+    frame = stock(spark)
+    frame.createOrReplaceTempView("stock_seen")
+    return spark.sql("SELECT * FROM stock_seen").where(frame.k > 1).select(frame["s"])
+
+
+def case_frame_joined_to_its_view(spark):
+    frame = stock(spark)
+    frame.createOrReplaceTempView("stock_joined")
+    totals = spark.sql("SELECT k AS key, sum(v) AS total FROM stock_joined GROUP BY k")
+    return frame.join(totals, frame.k == totals.key).select(frame.s, totals.total)
+
+
+def case_using_a_column_that_was_selected_twice(spark):
+    return stock(spark).select("k", "k", "s").join(stock(spark).drop("s"), "k")

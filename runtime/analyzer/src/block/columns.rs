@@ -86,7 +86,8 @@ impl Block<'_, '_> {
     /// The uses of a DataFrame. A side of this very join wins over uses inside the other side.
     pub(super) fn frames(&self, plan_id: i64) -> Vec<&Rc<Scope>> {
         let sides: Vec<_> = self.sides.iter().filter(|(id, _)| *id == plan_id).map(|(_, scope)| scope).collect();
-        if sides.is_empty() { self.analyzer.frames.get(&plan_id).into_iter().flatten().collect() } else { sides }
+        let uses = self.analyzer.frames.get(&plan_id).or_else(|| self.analyzer.frames_in_views.get(&plan_id));
+        if sides.is_empty() { uses.into_iter().flatten().collect() } else { sides }
     }
 
     fn start_by_name(&mut self, name: &[String]) -> Result<Start> {

@@ -81,7 +81,7 @@ impl Catalog {
         self.memory.tables.0.lock().retain(|_, table| !stale.contains(table));
         for view in self.temp_views.values_mut().chain(self.global_views.values_mut()) {
             // A view whose files are gone reports that when it is used.
-            if let View::Frame(plan) = view
+            if let View::Frame(plan, _) = view
                 && let Ok(Some(refreshed)) = refresh(plan)
             {
                 *plan = refreshed;

@@ -31,16 +31,30 @@ pub struct Catalog {
     pub current_database: String,
     pub variables: Namespace<(Datum, DataType)>,
     /// What `RelationKind::Checkpointed` reads.
-    pub checkpoints: Namespace<Plan>,
+    pub checkpoints: Namespace<Qualified>,
     pub cached: CachedPlans,
     pub(crate) memory: Arc<memory::Memory>,
 }
 
 #[derive(Clone, Debug)]
 pub enum View {
-    /// Made from a DataFrame, whose names were resolved then.
-    Frame(Plan),
+    /// Made from the DataFrame with this plan id, whose names were resolved then.
+    Frame(Plan, Option<i64>),
     Query(Definition),
+}
+
+/// A plan whose columns keep the table names or aliases that they had.
+#[derive(Clone, Debug)]
+pub struct Qualified {
+    pub plan: Plan,
+    /// For each column, or else empty.
+    pub qualifiers: Vec<Vec<String>>,
+}
+
+impl From<Plan> for Qualified {
+    fn from(plan: Plan) -> Qualified {
+        Qualified { plan, qualifiers: Vec::new() }
+    }
 }
 
 /// A view made by SQL. Its names are resolved at each use, in the database that was current when it was made.

@@ -108,7 +108,8 @@ impl Analyzer<'_> {
             hidden.extend(matches!(kind, JoinKind::Right | JoinKind::Full).then_some(left_key));
             hidden.extend((keeps_right && kind != JoinKind::Right).then_some(right_key));
         }
-        let unshared = |it: &&Rc<Attribute>| !sides.shared.iter().any(|(l, r)| Rc::ptr_eq(l, it) || Rc::ptr_eq(r, it));
+        let unshared =
+            |it: &&Rc<Attribute>| !sides.shared.iter().any(|(l, r)| [l.identity, r.identity].contains(&it.identity));
         outputs.extend(sides.left.attributes().iter().filter(unshared).map(|it| Output::kept(&left(it))));
         hidden.extend(sides.left.scope.hidden.iter().map(left));
         if keeps_right {

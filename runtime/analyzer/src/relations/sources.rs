@@ -13,7 +13,7 @@ use crate::analyzed::{Analyzed, Output};
 use crate::analyzer::Home;
 use crate::block::Clause;
 use crate::errors::{did_you_mean, illegal_argument};
-use crate::{Analyzer, CATALOG_NAME, Definition, Source, Table, View, plans};
+use crate::{Analyzer, CATALOG_NAME, Definition, Qualified, Source, Table, View, plans};
 
 /// The formats that SQL may read by path, as in ``parquet.`/data/orders` ``.
 const FORMATS: [&str; 8] = ["parquet", "csv", "json", "text", "delta", "orc", "avro", "binaryfile"];
@@ -56,14 +56,18 @@ impl Analyzer<'_> {
         if let Some(view) = temporary.as_ref().filter(|_| !self.home.permanent) {
             self.views.insert(&quoted, view.clone());
             let plan = match view {
-                View::Frame(plan) => {
+                View::Frame(plan, _) => {
                     let (plan, mut rewriter) = (self.reuse(plan)?.plan, Rewriter::default());
                     let mut renewed = |expr: &Expr| expr.renewed(self.config);
                     plans::map_expressions(&plan, &mut |expr| rewriter.replace(expr, &mut renewed))
                 }
                 View::Query(definition) => self.view(name, definition, false)?.plan,
             };
-            return Ok(Analyzed::of(plan).qualified(name));
+            let analyzed = Analyzed::of(plan).qualified(name);
+            if let View::Frame(_, Some(plan_id)) = view {
+                self.frames_in_views.entry(*plan_id).or_default().push(analyzed.scope.clone());
+            }
+            return Ok(analyzed);
         }
         let in_database: Vec<_> =
             (name.len() == 1).then_some(&self.home.database).into_iter().chain(name).cloned().collect();
@@ -131,7 +135,8 @@ impl Analyzer<'_> {
 
     pub(super) fn checkpoint(&mut self, id: &str) -> Result<Analyzed> {
         let released = || Error::analysis("DATAFRAME_NOT_FOUND", format!("No DataFrame with id {id} is found."));
-        self.reuse(self.catalog.checkpoints.get(id).ok_or_else(released)?)
+        let Qualified { plan, qualifiers } = self.catalog.checkpoints.get(id).ok_or_else(released)?;
+        Ok(self.reuse(plan)?.each_qualified(|at| qualifiers.get(at).map(|qualifier| qualifier[..].into())))
     }
 
     pub(super) fn values(&mut self, rows: &[Vec<Expression>]) -> Result<Analyzed> {

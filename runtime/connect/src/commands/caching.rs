@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use firesteel_analyzer::{Qualified, analyze_qualified};
 use firesteel_plan::Plan;
 use firesteel_syntax::{Expression, Name, Relation};
 use firesteel_types::Result;
@@ -79,17 +80,18 @@ impl Request<'_> {
         self.session.edit_catalog(|catalog| catalog.refresh_path(path));
     }
 
-    /// Keeps the plan's rows, which unlike a cache are never computed again, and gives their id.
-    pub fn checkpoint(&self, plan: &Plan) -> Result<String> {
-        Ok(self.name_checkpoint(self.query().checkpoint(&self.start(plan)?)?))
+    /// Keeps the relation's rows, which unlike a cache are never computed again, and gives their id.
+    pub fn checkpoint(&self, relation: &Relation) -> Result<String> {
+        let Qualified { plan, qualifiers } = analyze_qualified(relation, &self.catalog(), self.config(), self)?;
+        Ok(self.name_checkpoint(Qualified { plan: self.query().checkpoint(&self.start(&plan)?)?, qualifiers }))
     }
 
     /// The same for rows from the client. `schema` is as in a `LocalRelation`.
     pub fn keep(&self, batches: &[RecordBatch], schema: Option<&str>) -> Result<String> {
-        Ok(self.name_checkpoint(self.query().keep(batches, &local_fields(schema, batches.first())?)?))
+        Ok(self.name_checkpoint(self.query().keep(batches, &local_fields(schema, batches.first())?)?.into()))
     }
 
-    fn name_checkpoint(&self, rows: Plan) -> String {
+    fn name_checkpoint(&self, rows: Qualified) -> String {
         let id = uuid::Uuid::new_v4().to_string();
         self.session.edit_catalog(|catalog| catalog.checkpoints.insert(&id, rows));
         id
