@@ -184,9 +184,7 @@ impl Above {
             _ => 1,
         };
         let is_repeated = self.has_udfs || self.copies > 1;
-        !self.is_wide
-            && !(had_udfs && multiplies_rows)
-            && (self.is_deterministic || !is_repeated)
-            && self.copies <= MAX_COPIES
+        let is_sound = !(had_udfs && multiplies_rows) && (self.is_deterministic || !is_repeated);
+        is_sound && !self.is_wide && self.copies <= MAX_COPIES
     }
 }

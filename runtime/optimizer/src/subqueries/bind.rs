@@ -3,12 +3,12 @@
 
 use firesteel_functions::{Column, ColumnId, Comparison, Expr};
 use firesteel_plan::{JoinKind, Operator, Plan};
-use firesteel_types::{DataType, Error, Field, Result, with_stack};
+use firesteel_types::{Error, Field, Result, with_stack};
 use foldhash::HashMap;
 
 use crate::build::substitute;
-use crate::build::{Definition, Ids, above, aggregate, conjuncts, define, extend, filter, ids, join, mark_of, moved};
-use crate::build::{nullable_copy, or_result_of_no_rows, passed, project, reads_any, reads_only, select};
+use crate::build::{Definition, Ids, aggregate, conjuncts, define, extend, filter, ids, join, mark_of, moved};
+use crate::build::{nullable_copy, or_result_of_no_rows, passed, project, reads_any, reads_only};
 use crate::limits::limit_each;
 
 pub(super) struct Binder {
