@@ -142,8 +142,8 @@ impl Generator<'_> {
         }
     }
 
-    /// Statements that `width` values and as many variables live through.
-    fn wide_statements(&mut self, width: usize) {
+    /// Statements and effects that `width` values and as many variables live through.
+    fn wide_row(&mut self, width: usize, key_words: usize) {
         let b = self.b;
         let types = || TYPES.into_iter().cycle().take(width);
         self.kept = types().map(|of| self.value(of, 2)).collect();
@@ -152,6 +152,7 @@ impl Generator<'_> {
             vars.iter().zip(types()).for_each(|(var, of)| b.set(*var, self.value(of, 0)))
         });
         self.statements(2);
+        self.effects(key_words);
         let values = self.kept.iter().copied().chain(vars.iter().map(|var| b.get(*var)));
         let digest = values.fold(b.reg(0), |digest, value| {
             let term = match b.type_of(value) {
@@ -212,11 +213,11 @@ fn build(seed: u64, key_words: usize, routines: bool) -> Builder {
     b.block(|row| {
         generator.labels.push(row);
         if routines && seed.is_multiple_of(20) {
-            generator.wide_statements(if seed.is_multiple_of(40) { 1200 } else { 300 });
+            generator.wide_row(if seed.is_multiple_of(40) { 1200 } else { 300 }, key_words);
         } else {
             generator.statements(2);
+            generator.effects(key_words);
         }
-        generator.effects(key_words);
     });
     b
 }
