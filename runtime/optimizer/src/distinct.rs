@@ -3,12 +3,15 @@
 //! If there are several arguments, each row is first expanded into one for each, told apart by a number.
 //! Plain accumulations go with the first argument's rows if their results can be merged, and else get
 //! rows of their own. An input that is in memory is instead read once for each.
+//!
+//! Integers that are only counted are grouped 64 neighbours at a time, with a bit for each. Ids lie close together,
+//! so that makes far fewer groups.
 
 use std::collections::BTreeSet;
 
-use firesteel_functions::{Column, Comparison, Expr};
+use firesteel_functions::{CastMode, Column, Comparison, Expr, call, cast};
 use firesteel_plan::{Accumulation, Accumulator, JoinKind, Operator, Plan};
-use firesteel_types::{Config, DataType, Field, Result};
+use firesteel_types::{Config, DataType, Datum, Field, Result};
 
 use crate::build::{accumulation, aggregate, copies, define, extend, is_free_to_repeat, nullable_copy};
 use crate::build::{is_pure, join, or_result_of_no_rows, passed, project, select};
@@ -42,8 +45,26 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator, config: &Config) ->
     let needs_number = arguments.len() > 1 || has_plain_rows || arguments[0].1.is_some();
     let has_number = |number| needs_number.then(|| which.expr().compare(Comparison::Equal, &Expr::int(number)));
     let (mut first_results, mut second_results, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut value_keys, mut counts) = (values.columns.iter().map(passed).collect::<Vec<_>>(), Vec::new());
+    if estimator.rows(input) >= LEAST_ROWS && accumulations.iter().all(|each| suits_bits(each, estimator)) {
+        for (key, value) in value_keys.iter_mut().zip(&values.columns) {
+            let (word, bit) = word_and_bit(&value.expr(), config)?;
+            let bits = Column::new(Field::new("bits", DataType::Long, true));
+            counts.push(define("count", call("bit_count", vec![bits.expr()], config)?));
+            first_results.push((bits, accumulation(Accumulator::BitOr, bit, None)));
+            *key = define("word", word);
+        }
+    }
     for ((original, column), number) in accumulations.iter().zip(result_columns).zip(numbers) {
         let (accumulator, result) = (original.accumulator, nullable_copy(column));
+        if number != PLAIN
+            && let Some((count, _)) = counts.get(values.of_argument[number as usize])
+        {
+            let ((total, sum), output) = merge(accumulator, count, column, config)?;
+            second_results.push((total, Accumulation { filter: has_number(number), ..sum }));
+            outputs.push(output);
+            continue;
+        }
         if number != PLAIN {
             let value = &values.columns[values.of_argument[number as usize]];
             outputs.push((column.clone(), result.expr()));
@@ -62,11 +83,25 @@ pub(crate) fn rewrite(plan: Plan, estimator: &mut Estimator, config: &Config) ->
         second_results.push(second);
         outputs.push(output);
     }
-    let first_keys = keys.iter().map(|(key, _)| key).chain(&values.columns).chain(needs_number.then_some(&which));
-    let first = aggregate(expanded, first_keys.map(passed).collect(), first_results);
+    let first_keys = keys.iter().map(|(key, _)| passed(key)).chain(value_keys);
+    let first = aggregate(expanded, first_keys.chain(needs_number.then(|| passed(&which))).collect(), first_results);
+    let first = extend(first, counts);
     let second_keys = key_columns.iter().zip(&keys).map(|(column, (key, _))| (column.clone(), key.expr()));
     let second = aggregate(first, second_keys.collect(), second_results);
     Ok(project(second, key_columns.iter().map(passed).chain(outputs)))
+}
+
+fn suits_bits(Accumulation { accumulator, argument, distinct, .. }: &Accumulation, estimator: &Estimator) -> bool {
+    let counts_integers = *accumulator == Accumulator::Count && argument.data_type().is_integral();
+    !distinct || counts_integers && !estimator.is_sparse(argument)
+}
+
+/// Which 64 neighbours an integer is among, and its bit there.
+fn word_and_bit(value: &Expr, config: &Config) -> Result<(Expr, Expr)> {
+    let [wide, low] = [DataType::Long, DataType::Integer].map(|to| cast(value, &to, CastMode::Legacy, config));
+    let one = Expr::literal(Datum::Int(1), DataType::Long);
+    // A shift takes its distance modulo 64.
+    Ok((call("shiftright", vec![wide?, Expr::int(6)], config)?, call("shiftleft", vec![one, low?], config)?))
 }
 
 /// An aggregate by the same keys for each of the `numbers` of the accumulations. The first has the keys' columns.

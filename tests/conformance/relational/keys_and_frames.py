@@ -149,3 +149,32 @@ def case_first_rows_of_many_groups(spark):
         "IF(id % 999 = 0, NULL, id % 70001) k", "string(id % 2) t", f"{lists} a", "map(id % 3, array(id)) m", "id"
     )
     return rows.dropDuplicates(["k", "t"]).selectExpr("count(*)", "sum(hash(k, t, a, map_entries(m), id))")
+
+
+def many_integers(spark):
+    spark.range(60_000).selectExpr(
+        "id % 4 g",
+        "IF(id % 4 = 3, NULL, hash(id) % 9000) i",
+        "CASE id % 9 WHEN 0 THEN 9223372036854775807 - id % 200 WHEN 1 THEN ~(9223372036854775807 - id % 70) "
+        "WHEN 2 THEN NULL WHEN 3 THEN xxhash64(id) ELSE id DIV 3 END l",
+        "tinyint(hash(id) % 128) b",
+    ).createOrReplaceTempView("many_integers")
+
+
+def case_distinct_integers_counted(spark):
+    many_integers(spark)
+    return spark.sql("SELECT g, count(DISTINCT i), sum(b) FROM many_integers GROUP BY g")
+
+
+def case_several_distinct_integers_counted(spark):
+    many_integers(spark)
+    return spark.sql(
+        """SELECT g, count(DISTINCT i), count(DISTINCT l), count(DISTINCT b), count(DISTINCT -i) FILTER (WHERE b > 9),
+                  count(DISTINCT l) FILTER (WHERE g = 1), median(b), count(r)
+           FROM (SELECT *, rand(1) r FROM many_integers) GROUP BY g"""
+    )
+
+
+def case_distinct_integers_counted_without_groups(spark):
+    many_integers(spark)
+    return spark.sql("SELECT count(DISTINCT l), count(DISTINCT i), count(DISTINCT nullif(b, b)) FROM many_integers")

@@ -13,6 +13,7 @@ const EQUAL_SHARE: f64 = 0.1;
 const OTHER_SHARE: f64 = 0.33;
 const NULL_SHARE: f64 = 0.05;
 const ELEMENTS_IN_A_LIST: f64 = 4.0;
+const SPARSE_GAP: f64 = 32.0;
 /// How deep a condition is looked into.
 const DEPTH: u32 = 4;
 
@@ -159,6 +160,12 @@ impl Estimator {
     /// Whether files say how many values a column has, as opposed to its being taken to have one for each row.
     pub fn knows_values(&self, column: &Expr) -> bool {
         self.spread(column).is_some_and(|spread| spread.distinct.is_some())
+    }
+
+    /// Whether files say that most of a column's values lie far from any other.
+    pub fn is_sparse(&self, column: &Expr) -> bool {
+        let spread = self.spread(column).and_then(|spread| Some((spread.range?, spread.most_distinct())));
+        spread.is_some_and(|((least, greatest), values)| greatest - least > values * SPARSE_GAP)
     }
 
     /// Gives the first of a plan's columns the spreads of `exprs`, as of a new table of `rows` if those are given.
