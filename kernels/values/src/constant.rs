@@ -10,7 +10,7 @@ use firesteel_ir::{Arena, Builder, Machine, Program, interpret};
 
 use crate::record_writer::RecordPlan;
 use crate::{Argument, BoundColumn, Bytes, Data, Datum, Input, List, Output, Params, Shape, Value, Wide};
-use crate::{load_record, read_datum, record_at, store_record};
+use crate::{RecordReader, load_record, record_at, store_record};
 
 /// Panics if `datum` is not of `shape`.
 pub fn constant(b: &Builder, datum: &Datum, shape: &Shape) -> Value {
@@ -75,7 +75,7 @@ pub fn datums_of(array: &dyn Array) -> Result<Vec<Datum>, ArrowError> {
     let found = datums.clone();
     b.call_for_effect("collect_datum", &[record], move |_, args| {
         // SAFETY: the record was stored above.
-        found.lock().expect("one thread").push(unsafe { read_datum(&shape, args[0]) });
+        found.lock().expect("one thread").push(unsafe { RecordReader::new(&shape, args[0]) }.to_datum());
     });
     let program = b.finish().map_err(ArrowError::ComputeError)?;
     // SAFETY: the kernel was built for this column's layout.

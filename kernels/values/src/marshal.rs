@@ -4,7 +4,7 @@
 use firesteel_ir::{Builder, Fault, Memory, Reg, Type};
 
 use crate::record_writer::RecordPlan;
-use crate::{Bytes, Data, Datum, RecordWriter, Shape, Value, Wide, load_record, store_record};
+use crate::{Bytes, Data, Datum, RecordReader, RecordWriter, Shape, Value, load_record, store_record};
 
 /// Calls `body` for each row, NULL arguments included. A fault that it returns fails the row.
 pub fn call_on_datums(
@@ -14,15 +14,36 @@ pub fn call_on_datums(
     result: &Shape,
     body: impl Fn(&[Datum]) -> Result<Datum, Fault> + Send + Sync + 'static,
 ) -> Value {
-    let args = Value::of(b, Data::Struct(args.to_vec()));
-    let shape = args.shape(b);
-    let record = b.allocate(shape.record_bytes());
-    store_record(b, record, &args);
+    let (shape, record) = stored(b, &Value::of(b, Data::Struct(args.to_vec())));
     call_writing(b, name, &[record], result, move |args, writer| {
         // SAFETY: the record was stored above.
-        let args = unsafe { read_datum(&shape, args[0]) };
+        let args = unsafe { RecordReader::new(&shape, args[0]) }.to_datum();
         body(args.as_items().unwrap_or_default()).map(|datum| writer.set_datum(&datum))
     })
+}
+
+/// The text that `body` writes for `value`. Nothing is allocated for each row.
+pub fn call_printer(
+    b: &Builder,
+    name: &'static str,
+    value: &Value,
+    body: impl Fn(RecordReader, &mut Vec<u8>) + Send + Sync + 'static,
+) -> Value {
+    let (shape, record) = stored(b, value);
+    let [address, length] = b.call(name, &[record], [Type::Int; 2], move |memory, args, results| {
+        memory.draft.clear();
+        // SAFETY: the record was stored above.
+        body(unsafe { RecordReader::new(&shape, args[0]) }, &mut memory.draft);
+        results.copy_from_slice(&[memory.scratch.copy(&memory.draft), memory.draft.len() as u64]);
+    });
+    Value::of(b, Bytes::new(b, address, length))
+}
+
+fn stored(b: &Builder, value: &Value) -> (Shape, Reg) {
+    let shape = value.shape(b);
+    let record = b.allocate(shape.record_bytes());
+    store_record(b, record, value);
+    (shape, record)
 }
 
 /// Calls `body` for each row, to write what it reads from `text`. A fault that it returns fails the row.
@@ -59,34 +80,4 @@ fn call_writing(
     });
     b.when(b.ne(fault_length, 0), || b.fail_as_reported(address, fault_length));
     load_record(b, address, result)
-}
-
-/// # Safety
-/// `record` is the address of a live record of `shape`.
-pub unsafe fn read_datum(shape: &Shape, record: u64) -> Datum {
-    // SAFETY: the caller vouches for the record, and so for what it points to.
-    unsafe {
-        let word = |index: u64| ((record + index * 8) as *const u64).read();
-        match shape {
-            _ if word(0) == 0 => Datum::Null,
-            Shape::Bool => Datum::Bool(word(1) != 0),
-            Shape::Int => Datum::Int(word(1) as i64),
-            Shape::Float => Datum::Float(f64::from_bits(word(1))),
-            Shape::Wide => Datum::Wide(Wide::join(word(1), word(2))),
-            Shape::Bytes => Datum::Bytes(Memory::bytes(word(1), word(2)).into()),
-            Shape::Struct(fields) => {
-                let mut next = record + 8;
-                let mut read = |field: &Shape| {
-                    let datum = read_datum(field, next);
-                    next += field.record_bytes() as u64;
-                    datum
-                };
-                Datum::Struct(fields.iter().map(&mut read).collect())
-            }
-            Shape::List(element) => {
-                let size = element.record_bytes() as u64;
-                Datum::List((0..word(2)).map(|index| read_datum(element, word(1) + index * size)).collect())
-            }
-        }
-    }
 }

@@ -9,7 +9,7 @@ mod text;
 use std::sync::{Arc, Mutex};
 
 use firesteel_ir::{Builder, Machine, interpret};
-use firesteel_values::{Data, Datum, Shape, Value, constant, read_datum, store_record};
+use firesteel_values::{Data, Datum, RecordReader, Shape, Value, constant, store_record};
 
 /// Checks a kernel on each row of arguments against what `expected` gives for it.
 #[track_caller]
@@ -30,7 +30,7 @@ fn check<const N: usize, R: Into<Data>>(
     store_record(&b, record, &result);
     b.call_for_effect("collect", &[record], move |_, args| {
         // SAFETY: the record was stored above.
-        sink.lock().unwrap().push(unsafe { read_datum(&shape, args[0]) })
+        sink.lock().unwrap().push(unsafe { RecordReader::new(&shape, args[0]) }.to_datum())
     });
     // SAFETY: the kernel has no parameters, and reads one element of the table for each row.
     unsafe { interpret(&b.finish().unwrap(), &[], 0..rows.len(), &mut Machine::default()) }.unwrap();

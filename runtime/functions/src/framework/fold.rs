@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use firesteel_ir::{Builder, Machine, Stop, interpret};
 use firesteel_types::{Datum, Error, ErrorClass, Result};
-use firesteel_values::{read_datum, store_record};
+use firesteel_values::{RecordReader, store_record};
 
 use super::Emitter;
 use crate::Expr;
@@ -30,7 +30,7 @@ pub fn value_of(expr: &Expr) -> Result<Datum> {
     let found = result.clone();
     b.call_for_effect("keep_constant", &[record], move |_, args| {
         // SAFETY: the record was stored above.
-        found.get_or_init(|| unsafe { read_datum(&shape, args[0]) });
+        found.get_or_init(|| unsafe { RecordReader::new(&shape, args[0]) }.to_datum());
     });
     let program = b.finish().map_err(Error::internal)?;
     // SAFETY: the kernel has no parameters.

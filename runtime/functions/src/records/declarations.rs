@@ -2,11 +2,11 @@
 
 use firesteel_ir::Fault;
 use firesteel_types::{Config, DataType, Datum, Error, ErrorClass, Field, Fields, Options, Result};
-use firesteel_values::{RecordWriter, Value, call_parser};
+use firesteel_values::{RecordWriter, Value, call_parser, call_printer};
 
 use super::csv::{Dialect, FieldParser, FieldPrinter, Splitter};
 use super::json::{Inference, Inferred, Layout, Outcome, Parser, Printer};
-use super::{Mode, Policy, Scalar, Sink, Source, excerpt, holds};
+use super::{Mode, Policy, Scalar, Sink, excerpt, holds};
 use crate::framework::Param::{Any, Constant, Exact, Struct, Text, Variant};
 use crate::framework::{Registry, Resolving, Shown, Site};
 use crate::{Expr, fold};
@@ -124,11 +124,7 @@ fn to_json_type(call: &mut Resolving) -> Result<DataType> {
 
 fn to_json(site: &Site, args: &[Value]) -> Result<Value> {
     let printer = Printer::new(site.arg_type(0), &options_of(site.literal(1)), &Config::default())?;
-    Ok(site.on_datums(&args[..1], move |args| {
-        let mut text = Vec::new();
-        printer.print(&args[0], &mut text);
-        Ok(Datum::Bytes(text.into()))
-    }))
+    Ok(call_printer(site, "to_json", &args[0], move |value, text| printer.print(value, text)))
 }
 
 fn to_csv_type(call: &mut Resolving) -> Result<DataType> {
@@ -140,11 +136,7 @@ fn to_csv_type(call: &mut Resolving) -> Result<DataType> {
 fn to_csv(site: &Site, args: &[Value]) -> Result<Value> {
     let (printer, fields) =
         (FieldPrinter::new(&options_of(site.literal(1)), &Config::default())?, fields_of(site.arg_type(0)));
-    Ok(site.on_datums(&args[..1], move |args| {
-        let mut text = Vec::new();
-        printer.print_fields(&fields, args[0].parts(), &mut text);
-        Ok(Datum::Bytes(text.into()))
-    }))
+    Ok(call_printer(site, "to_csv", &args[0], move |row, text| printer.print_fields(&fields, row.parts(), text)))
 }
 
 fn schema_of_json(call: &mut Resolving) -> Result<Expr> {

@@ -3,7 +3,7 @@
 use firesteel_library::decimal;
 use firesteel_library::number::{write_int, write_java_double, write_java_float};
 use firesteel_types::{DataType, Datum};
-use firesteel_values::RecordWriter;
+use firesteel_values::{Content, RecordReader, RecordWriter};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Scalar<'a> {
@@ -92,22 +92,27 @@ pub fn integer(text: &[u8]) -> Option<i64> {
     Some(if is_negative { -value } else { value })
 }
 
-impl<'a> Source<'a> for &'a Datum {
+impl<'a> Source<'a> for RecordReader<'a> {
+    #[inline(always)]
     fn scalar(self, data_type: &DataType) -> Option<Scalar<'a>> {
-        Some(match (self, data_type) {
-            (Datum::Null, _) => Scalar::Null,
-            (_, &DataType::Decimal { precision, scale }) => {
-                Scalar::Decimal { unscaled: self.as_wide()?, precision, scale }
+        Some(match (self.content(), data_type) {
+            (Content::Null, _) => Scalar::Null,
+            (Content::Int(unscaled), &DataType::Decimal { precision, scale }) => {
+                Scalar::Decimal { unscaled: unscaled.into(), precision, scale }
             }
-            (Datum::Bool(value), _) => Scalar::Bool(*value),
-            (Datum::Int(value), _) => Scalar::Int(*value),
-            (Datum::Float(value), _) => Scalar::Float(*value),
-            _ => Scalar::Bytes(self.as_bytes()?),
+            (Content::Wide(unscaled), &DataType::Decimal { precision, scale }) => {
+                Scalar::Decimal { unscaled, precision, scale }
+            }
+            (Content::Bool(value), _) => Scalar::Bool(value),
+            (Content::Int(value), _) => Scalar::Int(value),
+            (Content::Float(value), _) => Scalar::Float(value),
+            (Content::Bytes(bytes), _) => Scalar::Bytes(bytes),
+            _ => return None,
         })
     }
 
-    fn parts(self) -> impl Iterator<Item = &'a Datum> {
-        self.as_items().unwrap_or_default().iter()
+    fn parts(self) -> impl Iterator<Item = RecordReader<'a>> {
+        RecordReader::parts(self)
     }
 }
 
