@@ -198,3 +198,17 @@ def case_wide_projection(spark):
 
 def case_wide_aggregate(spark):
     return wide(spark).groupBy(F.col("id") % 2).agg(*(F.max(F.trim(f"c{n}")) for n in range(90)))
+
+
+def case_many_udfs_of_which_some_replay(spark):
+    power = F.udf(lambda text: None if text is None else str(int(text) ** 4), "string")
+    trimmed = F.pandas_udf(lambda texts: texts.str.strip(), "string")
+    calls = [power(f"c{n}").alias(f"p{n}") for n in range(24)] + [trimmed(f"c{n}").alias(f"t{n}") for n in range(12)]
+    frame = wide(spark).select("id", *calls, power(F.col("id").cast("string")), power(F.lit("3")))
+    return frame.select(F.count("*"), F.sum(F.hash("*")))
+
+
+def case_names_of_udfs_over_casts(spark):
+    count = F.udf(lambda *values: len(values), "int")
+    casts = F.col("id").cast("long"), F.col("id").try_cast("decimal(5,1)"), F.array("id").cast("array<string>")
+    return spark.range(1).selectExpr("int(id) id").select(*map(count, casts), count("id").cast("string"))

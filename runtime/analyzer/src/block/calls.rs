@@ -212,7 +212,10 @@ impl Block<'_, '_> {
             Ok((values, keywords))
         };
         let groups = function.eval_type.is_aggregate() && over.is_none();
-        let (values, keywords) = if groups { self.inside_aggregate(resolve) } else { resolve(self) }?;
+        let outer = std::mem::replace(&mut self.in_python_call, true);
+        let resolved = if groups { self.inside_aggregate(resolve) } else { resolve(self) };
+        self.in_python_call = outer;
+        let (values, keywords) = resolved?;
         check_keywords(&function.name, &keywords)?;
         let text = format!("{}({})", function.name, texts_of(&values));
         let kind = ExprKind::Python(PythonCall { chain: vec![function.clone()], keywords });

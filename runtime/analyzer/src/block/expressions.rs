@@ -125,11 +125,14 @@ impl Block<'_, '_> {
             syntax::CastMode::Ansi => (CastMode::Ansi, "CAST"),
             syntax::CastMode::Try => (CastMode::Try, "TRY_CAST"),
         };
-        let text = format!("{word}({} AS {})", value.text, to.sql());
+        let text = match self.in_python_call {
+            true => format!("{}({} as {to})", word.to_lowercase(), value.text),
+            false => format!("{word}({} AS {})", value.text, to.sql()),
+        };
         let expr =
             self.builtins.cast_as(mode, value.expr, to).map_err(|error| functions::with_call_text(error, &text))?;
         let named = value.source.is_some() || matches!(operand.kind(), ExpressionKind::Alias { .. });
-        let text = if to.is_nested() { value.text } else { text };
+        let text = if to.is_nested() && !self.in_python_call { value.text } else { text };
         Ok(Value { cast_of: value.name.filter(|_| named), ..Value::new(expr, text) })
     }
 

@@ -162,6 +162,8 @@ pub struct Block<'b, 'a> {
     lambdas: Vec<Column>,
     /// How many of them lie outside the SQL function whose body this is.
     hidden_lambdas: usize,
+    /// Inside a Python call, a column's name spells a cast in lower case.
+    in_python_call: bool,
     /// A lambda that is written twice gets the same parameters, so that it matches itself as a grouping key.
     lambda_parameters: HashMap<(usize, Field), Column>,
 }
@@ -185,6 +187,7 @@ impl<'a> Analyzer<'a> {
             time_window: None,
             lambdas: vec![],
             hidden_lambdas: 0,
+            in_python_call: false,
             lambda_parameters: HashMap::default(),
         }
     }

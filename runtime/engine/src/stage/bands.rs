@@ -1,10 +1,10 @@
-//! Cuts a wide projection into bands of columns, each with a small kernel of its own.
+//! Cuts a wide projection, or many UDFs, into bands of columns, each with a small kernel of its own.
 //!
 //! One kernel for hundreds of columns is slow to compile and outgrows the processor's caches. Bands that treat their
 //! columns alike also share their machine code.
 
 use arrow::array::{ArrayRef, RecordBatch};
-use firesteel_functions::{Column, ColumnId, Expr};
+use firesteel_functions::{ColumnId, Expr};
 use firesteel_ir::Machine;
 use firesteel_types::Result;
 use foldhash::HashMap;
@@ -14,9 +14,10 @@ use crate::chunk::Chunk;
 use crate::placement::Placement;
 use crate::report::Entry;
 
-/// A projection is cut if it computes more than this many sets of columns that share no input.
-const MOST_UNCUT: usize = 32;
-const SETS_PER_BAND: usize = 4;
+/// A step is cut if it computes more than this many sets of columns that share no input.
+const MOST_EXPRESSIONS_UNCUT: usize = 32;
+const MOST_UDFS_UNCUT: usize = 8;
+const EXPRESSIONS_PER_BAND: usize = 4;
 
 pub(super) struct Band {
     /// Places in the input of the whole stage.
@@ -25,51 +26,61 @@ pub(super) struct Band {
 }
 
 impl Step {
-    pub(super) fn is_wide(&self) -> bool {
-        matches!(self, Step::Project(columns) if independent_sets(columns).is_some())
+    /// Steps that together compute what this one does. Empty unless it is wide.
+    pub(super) fn cut(&self) -> Vec<Step> {
+        match self {
+            Step::Project(columns) => independent_sets(columns, |(_, expr)| expr, MOST_EXPRESSIONS_UNCUT)
+                .chunks(EXPRESSIONS_PER_BAND)
+                .map(|sets| Step::Project(sets.concat()))
+                .collect(),
+            Step::Udfs(udfs) => {
+                independent_sets(udfs, |udf| &udf.expr, MOST_UDFS_UNCUT).into_iter().map(Step::Udfs).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
 impl Stage {
-    /// Empty unless the stage is just a wide projection, on the CPU.
+    /// Empty unless the stage is just a wide step, on the CPU.
     pub(super) fn bands(&self) -> &[Band] {
         self.bands.get_or_init(|| {
-            let ([Step::Project(columns)], Sink::Rows(_)) = (&self.steps[..], &self.sink) else { return Vec::new() };
-            let sets = independent_sets(columns).filter(|_| !matches!(self.placement, Placement::Named(_)));
-            let places: HashMap<ColumnId, usize> =
-                self.input.iter().enumerate().map(|(place, column)| (column.id, place)).collect();
-            let band = |sets: &[Vec<(Column, Expr)>]| {
-                let computed = sets.concat();
-                let read = Expr::columns_of(computed.iter().map(|(_, expr)| expr));
-                let inputs: Vec<usize> = read.iter().map(|id| places[id]).collect();
+            let ([step], Sink::Rows(_)) = (&self.steps[..], &self.sink) else { return Vec::new() };
+            let steps = if matches!(self.placement, Placement::Named(_)) { Vec::new() } else { step.cut() };
+            let place = |id: ColumnId| self.input.iter().position(|column| column.id == id);
+            let band = |step: Step| {
+                let inputs: Vec<usize> = Expr::columns_of(step.exprs()).into_iter().filter_map(place).collect();
                 let input = inputs.iter().map(|place| self.input[*place].clone()).collect();
-                let sink = Sink::Rows(computed.iter().map(|(column, _)| column.clone()).collect());
-                let stage = Stage::new(&self.query, input, vec![Step::Project(computed)], sink, Entry::default());
-                Band { inputs, stage }
+                let sink = Sink::Rows(step.columns().into_iter().cloned().collect());
+                Band { inputs, stage: Stage::new(&self.query, input, vec![step], sink, Entry::default()) }
             };
-            sets.unwrap_or_default().chunks(SETS_PER_BAND).map(band).collect()
+            steps.into_iter().map(band).collect()
         })
     }
 
-    pub(super) fn process_bands(&self, chunk: &Chunk, machine: &mut Machine) -> Result<RecordBatch> {
-        let mut arrays: HashMap<ColumnId, ArrayRef> = HashMap::default();
+    /// As [`Stage::process`]. The rows that are done are those before the first that any band must replay.
+    pub(super) fn compute_bands(&self, chunk: &Chunk, machine: &mut Machine) -> Result<(RecordBatch, usize)> {
+        let (mut arrays, mut rows) = (HashMap::<ColumnId, ArrayRef>::default(), chunk.rows);
         for Band { inputs, stage } in self.bands() {
             let columns = inputs.iter().map(|place| chunk.columns[*place].clone()).collect();
-            let (batch, _) = stage.process(&Chunk { rows: chunk.rows, columns }, None, machine)?;
+            let (batch, done) = stage.compute(&Chunk { rows: chunk.rows, columns }, None, machine)?;
             arrays.extend(stage.output.iter().map(|(column, _)| column.id).zip(batch.columns().iter().cloned()));
+            rows = rows.min(done);
         }
         let computed = self.output.iter().filter(|(_, origin)| origin.is_none());
-        self.assemble(chunk, computed.map(|(column, _)| arrays[&column.id].clone()).collect(), None, chunk.rows)
+        let computed = computed.map(|(column, _)| arrays[&column.id].slice(0, rows)).collect();
+        Ok((self.assemble(chunk, computed, None, rows)?, rows))
     }
 }
 
-/// The computed columns, in sets that read no input in common and so repeat no work. None unless they are many.
-fn independent_sets(columns: &[(Column, Expr)]) -> Option<Vec<Vec<(Column, Expr)>>> {
-    if columns.len() <= MOST_UNCUT || !columns.iter().all(|(_, expr)| expr.is_deterministic()) {
-        return None;
+/// The `items` that compute something, in sets that read no input in common and so repeat no work.
+/// Empty unless there are more than `few` sets.
+fn independent_sets<T: Clone>(items: &[T], expr_of: fn(&T) -> &Expr, few: usize) -> Vec<Vec<T>> {
+    if items.len() <= few || !items.iter().map(expr_of).all(Expr::is_deterministic) {
+        return Vec::new();
     }
-    let computed = || columns.iter().filter(|(_, expr)| expr.as_column().is_none()).enumerate();
-    // Each column points to an earlier one of its set, and the first to itself.
+    let computed = || items.iter().filter(|item| expr_of(item).as_column().is_none()).enumerate();
+    // Each item points to an earlier one of its set, and the first to itself.
     let (mut earlier, mut first_reader) = (Vec::new(), HashMap::default());
     let first_of = |earlier: &[usize], mut index: usize| {
         while earlier[index] != index {
@@ -77,15 +88,15 @@ fn independent_sets(columns: &[(Column, Expr)]) -> Option<Vec<Vec<(Column, Expr)
         }
         index
     };
-    for (index, (_, expr)) in computed() {
+    for (index, item) in computed() {
         earlier.push(index);
-        for id in Expr::columns_of([expr]) {
+        for id in expr_of(item).columns() {
             let [own, other] = [index, *first_reader.entry(id).or_insert(index)].map(|at| first_of(&earlier, at));
             earlier[own.max(other)] = own.min(other);
         }
     }
     let mut sets = vec![Vec::new(); earlier.len()];
-    computed().for_each(|(index, column)| sets[first_of(&earlier, index)].push(column.clone()));
+    computed().for_each(|(index, item)| sets[first_of(&earlier, index)].push(item.clone()));
     sets.retain(|set| !set.is_empty());
-    (sets.len() > MOST_UNCUT).then_some(sets)
+    if sets.len() > few { sets } else { Vec::new() }
 }

@@ -172,8 +172,8 @@ impl Above {
     /// A row that replays starts again from the stage's input, so it must have had no effect and
     /// must give the same values the second time. Each copy of a step would have a random stream of its own.
     fn admit(&mut self, step: &Step) -> bool {
-        // A wide projection runs in bands, which it can do only as a stage of its own.
-        self.is_wide |= step.is_wide();
+        // A wide step runs in bands, which it can do only as a stage of its own.
+        self.is_wide |= !step.cut().is_empty();
         let multiplies_rows = matches!(step, Step::Explode { .. } | Step::Expand(..));
         let had_udfs = self.has_udfs;
         self.has_udfs |= matches!(step, Step::Udfs(_));

@@ -147,16 +147,25 @@ impl Stage {
             return Ok((self.assemble(chunk, Vec::new(), None, chunk.rows)?, chunk.rows));
         }
         let start = Instant::now();
-        if !self.bands().is_empty() {
-            let batch = self.process_bands(chunk, machine)?;
-            self.record(chunk.rows, start, machine);
-            return Ok((batch, chunk.rows));
-        }
+        let (batch, done) = match self.bands() {
+            [] => self.compute(chunk, skipped.as_deref_mut(), machine)?,
+            _ => self.compute_bands(chunk, machine)?,
+        };
+        self.record(done - skipped.map_or(0, |skipped| skipped.len()), start, machine);
+        Ok((batch, done))
+    }
+
+    pub(super) fn compute(
+        &self,
+        chunk: &Chunk,
+        skipped: Option<&mut Vec<u32>>,
+        machine: &mut Machine,
+    ) -> Result<(RecordBatch, usize)> {
         let bound = self.variants.bind(&self.query, &self.trimmed(chunk), |b, inputs| self.emit(b, inputs))?;
         let Some(Results { computed, input_rows, offload }) = &bound.kernel.made else {
             return Ok((RecordBatch::new_empty(self.schema.clone()), 0));
         };
-        let outcome = self.run_kernel(&bound, offload, machine).or_else(|halt| match &mut skipped {
+        let outcome = self.run_kernel(&bound, offload, machine).or_else(|halt| match skipped {
             Some(skipped) => bound.skip_replays(halt, skipped, machine),
             None => Err(halt),
         });
@@ -168,9 +177,7 @@ impl Stage {
         let buffers = take_buffers(machine);
         let input_rows = input_rows.map(|output| UInt32Array::new(buffers[output.index()].clone().into(), None));
         let rows = input_rows.as_ref().map_or(done, UInt32Array::len);
-        let batch = self.assemble(chunk, finish_arrays(computed, &buffers, rows)?, input_rows, rows)?;
-        self.record(done - skipped.map_or(0, |skipped| skipped.len()), start, machine);
-        Ok((batch, done))
+        Ok((self.assemble(chunk, finish_arrays(computed, &buffers, rows)?, input_rows, rows)?, done))
     }
 
     pub(super) fn assemble(
@@ -199,7 +206,8 @@ impl Stage {
         for (index, step) in self.steps.iter().enumerate() {
             let Step::Udfs(udfs) = step else { continue };
             let counter = self.filtered_udfs().position(|counted| counted == index);
-            let reached = counter.map_or(rows as u64, |word| std::mem::take(&mut machine.state[word]));
+            // A kernel that could not be built has made no counter.
+            let reached = counter.map_or(rows as u64, |word| machine.state.get_mut(word).map_or(0, std::mem::take));
             udfs.iter().for_each(|udf| udf.report.lock().rows += reached);
         }
         let mut report = self.report.lock();
