@@ -212,3 +212,25 @@ def case_names_of_udfs_over_casts(spark):
     count = F.udf(lambda *values: len(values), "int")
     casts = F.col("id").cast("long"), F.col("id").try_cast("decimal(5,1)"), F.array("id").cast("array<string>")
     return spark.range(1).selectExpr("int(id) id").select(*map(count, casts), count("id").cast("string"))
+
+
+def against_literals(spark, lists, items, element):
+    """Each function that takes a long literal array, on either side, with and without a NULL in it."""
+    rows = [(number, each, each[0] if each else None) for number, each in enumerate(lists)]
+    frame = spark.createDataFrame(rows, f"n int, xs array<{element}>, x {element}")
+    results = []
+    for literal in (F.lit(items), F.lit([*items[:5], None, *items, None])):
+        for function in (F.array_except, F.array_intersect, F.arrays_overlap):
+            results += [function("xs", literal), function(literal, "xs")]
+        results += [F.array_contains(literal, F.col("x")), F.array_position(literal, F.col("x"))]
+    return frame.select("n", *(result.alias(f"r{at}") for at, result in enumerate(results)))
+
+
+def case_long_literal_arrays_of_integers(spark):
+    lists = [[0, 7, 7, 99, -3], [None, 4], [None], [], None, [99, 98], [*range(40, -5, -1), 3]]
+    return against_literals(spark, lists, [(n * 7) % 23 for n in range(1, 30)], "long")
+
+
+def case_long_literal_arrays_of_strings(spark):
+    lists = [["w3", "", "é", "w3", "w20"], [None, "w4", None], ["none"], [], None, [""]]
+    return against_literals(spark, lists, [f"w{n % 21}" for n in range(25, 0, -1)] + ["é"], "string")

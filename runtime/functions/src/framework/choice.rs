@@ -6,6 +6,8 @@ use firesteel_ir::{Builder, Reg};
 use firesteel_types::Datum;
 use firesteel_values::{Bytes, Data, List, Shape, Value, Wide, choose, constant, equal, less};
 
+use super::Site;
+
 /// From this many constants on, halving a sorted table of them beats testing each.
 const FEWEST_SEARCHED: usize = 16;
 
@@ -80,8 +82,9 @@ pub(crate) fn search_constants<'a>(
     constants: impl Iterator<Item = &'a Datum>,
     sought: &Value,
 ) -> Option<Reg> {
-    let (mut sorted, shape): (Vec<_>, _) = (constants.zip(0..).collect(), sought.shape(b));
-    if sorted.len() < FEWEST_SEARCHED || !matches!(shape, Shape::Int | Shape::Bytes) {
+    let (mut sorted, shape): (Vec<_>, _) =
+        (constants.zip(0..).filter(|(key, _)| !key.is_null()).collect(), sought.shape(b));
+    if !is_searched(sorted.len(), &shape) {
         return None;
     }
     sorted.sort_by_key(|(key, _)| (key.as_int(), key.as_bytes()));
@@ -96,4 +99,36 @@ pub(crate) fn search_constants<'a>(
         left -= left / 2;
     }
     Some(b.select(b.and(sought.valid, equal(b, sought, &part(start, 0))), part(start, 1).reg(), -1))
+}
+
+fn is_searched(count: usize, shape: &Shape) -> bool {
+    count >= FEWEST_SEARCHED && matches!(shape, Shape::Int | Shape::Bytes)
+}
+
+/// An argument that is a literal array, long enough to be searched and not scanned.
+#[derive(Clone, Copy)]
+pub(crate) struct ConstantList<'a>(&'a [Datum]);
+
+impl<'a> ConstantList<'a> {
+    pub fn of(b: &Site<'a>, position: usize) -> Option<ConstantList<'a>> {
+        let (items, element) = (b.literal(position)?.as_items()?, b.arg_type(position).element()?);
+        is_searched(items.iter().filter(|item| !item.is_null()).count(), &element.shape())
+            .then_some(ConstantList(items))
+    }
+
+    /// Of the first element that equals `sought`, or -1. NULLs equal each other.
+    pub fn position(self, b: &Builder, sought: &Value) -> Reg {
+        let first_null = self.0.iter().position(Datum::is_null).map_or(-1, |at| at as i64);
+        b.select(sought.valid, search_constants(b, self.0.iter(), sought).expect("a searched list"), first_null)
+    }
+
+    /// For each element, whether no earlier one equals it.
+    pub fn firsts(self) -> impl Iterator<Item = bool> {
+        let mut seen = foldhash::HashSet::default();
+        self.0.iter().map(move |item| seen.insert(item))
+    }
+
+    pub fn has_null(self) -> bool {
+        self.0.iter().any(Datum::is_null)
+    }
 }

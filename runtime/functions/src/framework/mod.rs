@@ -16,7 +16,7 @@ mod stream;
 
 pub(crate) use aggregate::Aggregating;
 pub use aggregate::{AggregateCall, Generator, Part, WithinGroup, aggregate, generator};
-pub(crate) use choice::{element_where, or_null, search_constants, select_value};
+pub(crate) use choice::{ConstantList, element_where, or_null, search_constants, select_value};
 pub(crate) use coercion::{Promotion, as_decimal, bounded_decimal, common_type, same_type};
 pub use coercion::{can_store, incomparable_part, is_orderable, wider_type};
 pub(crate) use declaration::{Errors, Function};

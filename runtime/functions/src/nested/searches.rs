@@ -7,7 +7,7 @@ use super::lambdas::first_nullable;
 use super::{contains_null, element_of, keep, meet_elements};
 use crate::Expr;
 use crate::framework::Param::*;
-use crate::framework::{Promotion, Registry, Resolving, Site, select_value};
+use crate::framework::{ConstantList, Promotion, Registry, Resolving, Site, select_value};
 
 pub(super) fn declare(r: &mut Registry) {
     r.function("size", [OneOf(&[Array, Map])]).alias("cardinality").rewrite(|call| {
@@ -84,6 +84,11 @@ fn type_contains(call: &mut Resolving) -> Result<DataType> {
 
 /// The first position of the second argument in the first, or -1, and whether that is known.
 fn find(b: &Site, null_may_match: bool) -> (firesteel_ir::Reg, firesteel_ir::Reg) {
+    if let Some(constants) = ConstantList::of(b, 0) {
+        let item = b.eval(1);
+        let position = constants.position(b, &item);
+        return (position, b.and(item.valid, b.or(b.ge(position, 0), !(null_may_match && constants.has_null()))));
+    }
     let elements = b.stream(0);
     let item = b.emitter.eval_if_it_fails(elements.valid, b.arg(1));
     let (position, known) = elements.search(b, b.arg(0).can_fail(), |_, element| {

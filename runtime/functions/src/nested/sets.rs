@@ -2,14 +2,14 @@
 
 use firesteel_ir::{Builder, Reg, Type};
 use firesteel_library::sort::Order;
-use firesteel_types::{DataType, Result};
-use firesteel_values::{Data, List, Value, equal_or_both_null, normalize_float};
+use firesteel_types::{DataType, Datum, Result, Shape};
+use firesteel_values::{Data, List, Value, constant, equal_or_both_null, normalize_float};
 
 use super::arrays::joined;
 use super::{Words, contains_null, keep, meet_elements};
 use crate::Expr;
 use crate::framework::Param::*;
-use crate::framework::{Promotion, Registry, Resolving, Site};
+use crate::framework::{ConstantList, Promotion, Registry, Resolving, Site};
 
 /// Up to this length, comparing each element with those before it is quicker than sorting.
 const LONGEST_SCANNED: i64 = 24;
@@ -23,14 +23,19 @@ pub(super) fn declare(r: &mut Registry) {
         .typed(|call| type_pair(call, |left, right| left || right))
         .on_lists()
         .body(|b, [left, right]| distinct(b, &both(b, &left, &right), b.reg(0)));
-    r.function("array_except", [Array, Array])
-        .typed(|call| type_pair(call, |left, _| left))
-        .on_lists()
-        .body(|b, [left, right]| distinct(b, &both(b, &right, &left), right.list().length));
+    r.function("array_except", [Array, Array]).typed(|call| type_pair(call, |left, _| left)).on_lists().body(
+        |b, [left, right]| {
+            with_constants(b, &left, &right, false)
+                .unwrap_or_else(|| distinct(b, &both(b, &right, &left), right.list().length))
+        },
+    );
     r.function("array_intersect", [Array, Array])
         .typed(|call| type_pair(call, |left, right| left && right))
         .on_lists()
         .body(|b, [left, right]| {
+            if let Some(shared) = with_constants(b, &left, &right, true) {
+                return shared;
+            }
             let (firsts, start) = (first_positions(b, &both(b, &right, &left)), right.list().length);
             members(b, left.list(), |index, _| {
                 // An element of the right is taken once, and then no longer its own first.
@@ -45,6 +50,11 @@ pub(super) fn declare(r: &mut Registry) {
         .nullable_if(|args| args.iter().any(|arg: &Expr| arg.nullable() || contains_null(arg.data_type())))
         .on_lists()
         .body(|b, [left, right]| {
+            match (ConstantList::of(b, 0), ConstantList::of(b, 1)) {
+                (_, Some(constants)) => return overlaps_constants(b, left.list(), constants),
+                (Some(constants), _) => return overlaps_constants(b, right.list(), constants),
+                _ => {}
+            }
             let (all, start) = (both(b, &left, &right), left.list().length);
             let (firsts, found, saw_null) = (first_positions(b, &all), b.var(false), b.var(false));
             all.for_each(b, |index, element, _| {
@@ -66,6 +76,36 @@ fn type_pair(call: &mut Resolving, has_null: fn(bool, bool) -> bool) -> Result<D
 
 fn both(b: &Builder, first: &Value, second: &Value) -> List {
     joined(b, &[first.list().clone(), second.list().clone()])
+}
+
+/// Where one side is a long literal, the distinct elements of `left` that are in `right`, or else those that are not.
+fn with_constants(b: &Site, left: &Value, right: &Value, are_in_right: bool) -> Option<Value> {
+    let left = left.list();
+    if let Some(constants) = ConstantList::of(b, 1) {
+        let firsts = first_positions(b, left);
+        return Some(members(b, left, |index, element| {
+            b.and(b.eq(firsts.get(b, index), index), b.eq(b.ge(constants.position(b, element), 0), are_in_right))
+        }));
+    }
+    let (constants, marks) = (ConstantList::of(b, 0)?, Words::new(b, left.length));
+    b.for_range(0, left.length, |index, _| marks.set(b, index, 0));
+    right.list().for_each(b, |_, element, _| {
+        let position = constants.position(b, &element);
+        b.when(b.ge(position, 0), || marks.set(b, position, 1));
+    });
+    let firsts = constant(b, &Datum::List(constants.firsts().map(Datum::Bool).collect()), &Shape::list(Shape::Bool));
+    Some(members(b, left, |index, _| {
+        b.and(firsts.list().get(b, index).reg(), b.eq(marks.get(b, index), i64::from(are_in_right)))
+    }))
+}
+
+fn overlaps_constants(b: &Builder, list: &List, constants: ConstantList) -> Value {
+    let (found, saw_null) = (b.var(false), b.var(constants.has_null()));
+    list.for_each(b, |_, element, _| {
+        b.set(found, b.or(found, b.and(element.valid, b.ge(constants.position(b, &element), 0))));
+        b.set(saw_null, b.or(saw_null, b.not(element.valid)));
+    });
+    Value::new(b.or(b.or(found, b.eq(list.length, 0)), b.not(saw_null)), b.get(found))
 }
 
 /// The elements from `start` on that appear nowhere before.
