@@ -48,7 +48,8 @@ def test_collect_gives_the_rows_that_pysparks_own_conversion_gives(spark):
     )
     for as_bytes in (True, False):
         spark.conf.set("spark.sql.execution.pyspark.binaryAsBytes", as_bytes)
-        assert repr(frame.collect()) == repr(list(frame.toLocalIterator()))
+        by_pyspark = repr(list(type(frame).toLocalIterator.__wrapped__(frame)))
+        assert repr(frame.collect()) == repr(list(frame.toLocalIterator())) == by_pyspark
     assert spark.range(2).select().collect() == [Row(), Row()]
 
 

@@ -1,7 +1,9 @@
 """Changes to PySpark's client that no subclass can make, because PySpark names its own classes."""
 
 import sys
+from collections.abc import Iterator
 from functools import cache, wraps
+from itertools import chain
 from typing import NoReturn
 
 import pyspark.errors.utils
@@ -15,6 +17,7 @@ from pyspark.sql.types import Row
 from firesteel._channel import unsupported
 from firesteel._client import Client
 from firesteel._deep_plans import seal_chained_calls
+from firesteel._launch import without_collections
 from firesteel._pandas_columns import view_plain_columns
 
 # The client recurses once or twice for each chained DataFrame call, where classic PySpark does not.
@@ -27,12 +30,21 @@ def adapt_pyspark() -> None:
     _skip_repeated_work()
     seal_chained_calls()
     view_plain_columns()
-    collect_remotely = DataFrame.collect
+    collect_remotely, iterate_remotely = DataFrame.collect, DataFrame.toLocalIterator
 
     @wraps(collect_remotely)
     def collect(frame: DataFrame) -> list[Row]:
         client = frame._session.client
-        return client.collect(frame) if isinstance(client, Client) else collect_remotely(frame)
+        if not isinstance(client, Client):
+            return collect_remotely(frame)
+        batches = client.rows(frame)
+        with without_collections():
+            return list(chain.from_iterable(batches))
+
+    @wraps(iterate_remotely)
+    def iterate(frame: DataFrame, prefetchPartitions: bool = False) -> Iterator[Row]:
+        client = frame._session.client
+        return chain.from_iterable(client.rows(frame)) if isinstance(client, Client) else iterate_remotely(frame)
 
     def read(reader: DataFrameReader, plan: LogicalPlan) -> DataFrame:
         """As on classic Spark, a missing file or table raises where it is read, not at the first action."""
@@ -45,6 +57,7 @@ def adapt_pyspark() -> None:
         raise unsupported("RDDs")
 
     DataFrame.collect = collect  # type: ignore[method-assign, assignment]
+    DataFrame.toLocalIterator = iterate  # type: ignore[method-assign, assignment]
     DataFrameReader._df = read  # type: ignore[method-assign, assignment]
     DataFrame.rdd = property(rdd)  # type: ignore[method-assign, assignment]
 

@@ -21,7 +21,6 @@ from pyspark.sql.metrics import ExecutionInfo
 
 from firesteel._channel import ChannelBuilder, spark_errors, unsupported
 from firesteel._engine import Engine
-from firesteel._launch import without_collections
 from firesteel._native import Batch
 from firesteel._observers import Observer
 from firesteel._progress import Progress
@@ -95,8 +94,8 @@ class Client(SparkConnectClient):
     def report(self) -> Report:
         return Report.from_json(self.engine.server.report(self._session_id))
 
-    def collect(self, frame: DataFrame) -> list[types.Row]:
-        """`DataFrame.collect`, with the rows made in Rust."""
+    def rows(self, frame: DataFrame) -> Iterator[list[types.Row]]:
+        """Run the query, and make its rows a batch at a time: in Rust, unless a type needs PySpark."""
         request = self._execute_plan_request_with_metadata()
         request.plan.root.CopyFrom(frame._plan.plan(self))
         items, batches = self.run(request, frame._plan.observations)
@@ -105,11 +104,9 @@ class Client(SparkConnectClient):
         frame._execution_info._operation_id = request.operation_id  # which the constructor takes only from 4.2
         as_bytes = frame._get_binary_as_bytes()
         if all(_is_plain(field.dataType) for field in schema):
-            names = schema.fieldNames()
-            with without_collections():
-                return [row for batch in batches for row in batch.rows(names, bytes if as_bytes else bytearray)]
-        table = pa.Table.from_batches([batch.to_pyarrow() for batch in batches])
-        return ArrowTableToRowsConversion.convert(table, schema, binary_as_bytes=as_bytes)
+            return (batch.rows(schema.fieldNames(), bytes if as_bytes else bytearray) for batch in batches)
+        tables = (pa.Table.from_batches([batch.to_pyarrow()]) for batch in batches)
+        return (ArrowTableToRowsConversion.convert(table, schema, binary_as_bytes=as_bytes) for table in tables)
 
     def _execute_plan_request_with_metadata(self, operation_id: str | None = None) -> proto.ExecutePlanRequest:
         operation_id = operation_id or str(uuid.uuid4())

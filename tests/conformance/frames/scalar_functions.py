@@ -231,6 +231,11 @@ def case_long_literal_arrays_of_integers(spark):
     return against_literals(spark, lists, [(n * 7) % 23 for n in range(1, 30)], "long")
 
 
+def case_strings_of_every_length_in_a_long_list(spark):
+    texts = spark.range(90).selectExpr("concat(repeat('ab', int(id DIV 3)), substr('x\\0', 1, int(id % 3))) s")
+    return texts.where(F.col("s").isin([("ab" * n + "x")[: 2 * n + n % 2] for n in range(40)]))
+
+
 def case_long_literal_arrays_of_strings(spark):
     lists = [["w3", "", "é", "w3", "w20"], [None, "w4", None], ["none"], [], None, [""]]
     return against_literals(spark, lists, [f"w{n % 21}" for n in range(25, 0, -1)] + ["é"], "string")
