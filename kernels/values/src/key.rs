@@ -5,7 +5,10 @@
 use firesteel_ir::{Builder, Element, Groups, Memory, Reg, Type, Unary};
 
 use crate::record::word_at;
-use crate::{Bytes, Data, Datum, Shape, Value, Wide, call_on_datums, choose, normalize_float};
+use crate::{
+    Bytes, Content, Data, Datum, RecordReader, Shape, Value, Wide, call_on_datums, call_printer, choose,
+    normalize_float,
+};
 
 const INLINE_BYTES: i64 = 15;
 /// The top byte of a string's second word is its length if it is inline, or one of these.
@@ -52,11 +55,7 @@ fn pack(b: &Builder, value: &Value, words: &mut Vec<Reg>, flags: &mut Vec<Reg>) 
     match &value.data {
         Data::Bytes(bytes) => return words.extend(pack_bytes(b, value.valid, bytes)),
         Data::List(_) => {
-            let encoded = call_on_datums(b, "encode_key", std::slice::from_ref(value), &Shape::Bytes, |args| {
-                let mut bytes = Vec::new();
-                encode(&args[0], &mut bytes);
-                Ok(Datum::Bytes(bytes.into()))
-            });
+            let encoded = call_printer(b, "encode_key", value, encode);
             return words.extend(pack_bytes(b, encoded.valid, encoded.bytes()));
         }
         _ => flags.push(value.valid),
@@ -179,22 +178,23 @@ impl Reader<'_> {
     }
 }
 
-fn encode(datum: &Datum, out: &mut Vec<u8>) {
-    out.push((!datum.is_null()).into());
-    match datum {
-        Datum::Null => {}
-        Datum::Bool(value) => out.push((*value).into()),
-        Datum::Int(value) => out.extend(value.to_le_bytes()),
-        Datum::Float(value) => out.extend(if value.is_nan() { f64::NAN } else { value + 0.0 }.to_le_bytes()),
-        Datum::Wide(value) => out.extend(value.to_le_bytes()),
-        Datum::Bytes(bytes) => {
+fn encode(record: RecordReader, out: &mut Vec<u8>) {
+    let content = record.content();
+    out.push((!matches!(content, Content::Null)).into());
+    match content {
+        Content::Null => {}
+        Content::Bool(value) => out.push(value.into()),
+        Content::Int(value) => out.extend(value.to_le_bytes()),
+        Content::Float(value) => out.extend(if value.is_nan() { f64::NAN } else { value + 0.0 }.to_le_bytes()),
+        Content::Wide(value) => out.extend(value.to_le_bytes()),
+        Content::Bytes(bytes) => {
             out.extend((bytes.len() as u32).to_le_bytes());
             out.extend_from_slice(bytes);
         }
-        Datum::Struct(fields) => fields.iter().for_each(|field| encode(field, out)),
-        Datum::List(items) => {
-            out.extend((items.len() as u32).to_le_bytes());
-            items.iter().for_each(|item| encode(item, out));
+        Content::Struct => record.parts().for_each(|field| encode(field, out)),
+        Content::List => {
+            out.extend((record.parts().len() as u32).to_le_bytes());
+            record.parts().for_each(|item| encode(item, out));
         }
     }
 }

@@ -46,7 +46,7 @@ impl<'a> RecordReader<'a> {
 
     /// A struct's fields or a list's elements. Anything else, and NULL, has none.
     #[inline]
-    pub fn parts(self) -> impl Iterator<Item = RecordReader<'a>> {
+    pub fn parts(self) -> impl ExactSizeIterator<Item = RecordReader<'a>> {
         let (shapes, count, mut next) = match self.shape {
             Shape::Struct(fields) if self.word(0) != 0 => (&fields[..], fields.len(), self.address + 8),
             Shape::List(element) if self.word(0) != 0 => {

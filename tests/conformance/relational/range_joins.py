@@ -1,5 +1,7 @@
 """Joins on intervals, with enough rows that not every pair is tried."""
 
+from functools import reduce
+
 from pyspark.sql import functions as F
 
 KINDS = ("inner", "left", "right", "full", "left semi", "left anti")
@@ -45,6 +47,29 @@ def case_with_a_key_and_another_test(spark):
 def case_overlap(spark):
     tables(spark)
     return digests(spark, "t - 3 <= high AND low <= t + 2")
+
+
+def case_open_ends(spark):
+    tables(spark)
+    conditions = (
+        "t >= low AND (t < high OR high IS NULL)",
+        "(low IS NULL OR low <= t) AND (high IS NULL OR t <= high)",
+        "(t >= low OR t IS NULL) AND (t IS NULL OR high IS NULL OR high > t)",
+        "(t >= low OR high IS NULL) AND t < low + 9",
+    )
+    return reduce(lambda a, b: a.union(b), (digests(spark, each, ["full", "left anti"]) for each in conditions))
+
+
+def case_equal_or_both_null(spark):
+    tables(spark)
+    conditions = (
+        "t = low OR (t IS NULL AND low IS NULL)",
+        "(low IS NULL AND t IS NULL) OR low = t",
+        "t = low OR (t IS NULL AND high IS NULL)",
+        "t = low OR low IS NULL",
+        "int(t) = bigint(low) OR (int(t) IS NULL AND low IS NULL)",
+    )
+    return reduce(lambda a, b: a.union(b), (digests(spark, each) for each in conditions))
 
 
 def case_floats(spark):

@@ -19,7 +19,11 @@ use crate::stage::Projection;
 const LEAST_GROUP_ROWS: usize = 24;
 
 /// Computes one input's sides of the floor and of the ceiling.
-pub(super) struct Sides(Projection);
+pub(super) struct Sides {
+    values: Projection,
+    /// The ranks that NULLs take: those that meet every bound, or else those that meet the fewest.
+    nulls: [i64; 2],
+}
 
 pub(super) struct Intervals {
     /// For each place among [`Repeats::rows`].
@@ -38,15 +42,18 @@ impl Sides {
     /// For the left input, and for the right.
     pub fn of(query: &Query, bounds: &JoinBounds, inputs: [&Plan; 2]) -> [Sides; 2] {
         [0, 1].map(|side| {
-            let exprs = [bounds.floor[side].clone(), bounds.ceiling[side].clone()];
-            Sides(Projection::new(query, inputs[side].columns(), &exprs))
+            let exprs = [&bounds.floor, &bounds.ceiling].map(|bound| bound.sides[side].clone());
+            // The left side of a floor is the greater one, and the right side of a ceiling.
+            let nulls = [(&bounds.floor, 0), (&bounds.ceiling, 1)]
+                .map(|(bound, greater)| if bound.is_open[side] == (side == greater) { i64::MAX } else { i64::MIN });
+            Sides { values: Projection::new(query, inputs[side].columns(), &exprs), nulls }
         })
     }
 
-    /// With `nulls` in place of NULL. None if a row fails, since only its pairs can tell whether that is an error.
-    fn ranks(&self, batch: &RecordBatch, nulls: [i64; 2]) -> Option<[Vec<i64>; 2]> {
-        let sides = self.0.apply(batch).ok()?;
-        Some([ranks(sides.column(0), nulls[0])?, ranks(sides.column(1), nulls[1])?])
+    /// None if a row fails, since only its pairs can tell whether that is an error.
+    fn ranks(&self, batch: &RecordBatch) -> Option<[Vec<i64>; 2]> {
+        let sides = self.values.apply(batch).ok()?;
+        Some([ranks(sides.column(0), self.nulls[0])?, ranks(sides.column(1), self.nulls[1])?])
     }
 }
 
@@ -58,7 +65,7 @@ impl Intervals {
         if pairs < held.num_rows() * LEAST_GROUP_ROWS {
             return None;
         }
-        let [floors, ceilings] = sides.ranks(held, [i64::MAX, i64::MIN])?;
+        let [floors, ceilings] = sides.ranks(held)?;
         let mut intervals = Intervals { floors: Vec::new(), highest_ceilings: Vec::new() };
         for span in spans {
             let members = &mut repeats.rows[span.start as usize..span.end as usize];
@@ -75,7 +82,7 @@ impl Intervals {
     }
 
     pub fn limits(&self, sides: &Sides, streamed: &RecordBatch) -> Option<Limits<'_>> {
-        let [highest_floors, lowest_ceilings] = sides.ranks(streamed, [i64::MIN, i64::MAX])?;
+        let [highest_floors, lowest_ceilings] = sides.ranks(streamed)?;
         Some(Limits { intervals: self, highest_floors, lowest_ceilings })
     }
 }
