@@ -154,3 +154,18 @@ def test_an_accumulator_counts_each_row_once(spark, compile_udfs):
     assert spark.range(1000, numPartitions=3).agg(F.sum(F.udf(count, "long")("id"))).first()[0] == 499_500
     spark.range(10).foreach(lambda row: odd.add(row.id))
     assert odd.value == 100 + 500 + 45
+
+
+def test_a_submodule_that_is_imported_between_two_queries_reaches_the_worker(spark):
+    import wsgiref
+
+    def has_it(_):
+        return hasattr(wsgiref, "validate") and wsgiref.validate is not None
+
+    def ask():
+        return spark.range(1).select(F.udf(has_it, "boolean")("id")).first()[0]
+
+    assert ask() is False
+    import wsgiref.validate
+
+    assert ask() is True

@@ -1,17 +1,21 @@
 """Changes to PySpark's client that no subclass can make, because PySpark names its own classes."""
 
 import sys
-from collections.abc import Iterator
-from functools import cache, wraps
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache, wraps
 from itertools import chain
+from types import CodeType, ModuleType
 from typing import NoReturn
 
 import pyspark.errors.utils
+from pyspark.cloudpickle import cloudpickle
 from pyspark.sql.connect import udf
 from pyspark.sql.connect.column import Column
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import LogicalPlan
 from pyspark.sql.connect.readwriter import DataFrameReader
+from pyspark.sql.pandas import functions as pandas_functions
+from pyspark.sql.pandas import typehints
 from pyspark.sql.types import Row
 
 from firesteel._channel import unsupported
@@ -70,4 +74,21 @@ def _skip_repeated_work() -> None:
             setattr(Column, name, method.__wrapped__)
     # Importing the client has checked both, and each new UDF would import pandas to check again.
     for name in ("require_minimum_pandas_version", "require_minimum_pyarrow_version"):
-        setattr(udf, name, lambda: None)
+        for module in (udf, pandas_functions, typehints):
+            setattr(module, name, lambda: None)
+    _remember_submodules()
+
+
+def _remember_submodules() -> None:
+    """Pickling a function that names a package goes through every loaded module. Do so again only after an import."""
+    find = cloudpickle._find_imported_submodules
+
+    @lru_cache(maxsize=256)
+    def found(code: CodeType, packages: tuple[ModuleType, ...], _imports: tuple[int, str]) -> list[ModuleType]:
+        return list(find(code, packages))
+
+    def find_again(code: CodeType, values: Iterable[object]) -> list[ModuleType]:
+        packages = tuple(value for value in values if isinstance(value, ModuleType))
+        return list(found(code, packages, (len(sys.modules), list(sys.modules)[-1]))) if packages else []
+
+    cloudpickle._find_imported_submodules = find_again
