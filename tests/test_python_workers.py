@@ -169,3 +169,17 @@ def test_a_submodule_that_is_imported_between_two_queries_reaches_the_worker(spa
     import wsgiref.validate
 
     assert ask() is True
+
+
+def test_a_limit_does_not_wait_for_a_whole_batch_of_a_slow_udf(spark, tmp_path):
+    calls = tmp_path / "calls"
+
+    @F.udf("long", useArrow=False)
+    def logged(n):
+        time.sleep(0.001)
+        with calls.open("a") as file:
+            file.write(".")
+        return n
+
+    assert spark.range(10**6, numPartitions=1).select(logged("id").alias("n")).where("n > 3").first().n == 4
+    assert calls.stat().st_size < 5_000

@@ -136,14 +136,15 @@ impl ScalarStage {
     }
 
     pub fn run(self: &Arc<Self>, partition: usize, mut input: Batches) -> Result<Batches> {
-        if self.udfs.iter().any(|udf| udf.compiled.is_ok() && udf.sees_batches()) {
+        let keeps_batches = self.udfs.iter().any(|udf| udf.compiled.is_ok() && udf.sees_batches());
+        if keeps_batches {
             input = rebatch(input, self.query.config().max_records_per_batch(), usize::MAX);
         }
         let stage = self.clone();
         let Some(trip) = &self.interpreted else {
             return Ok(Box::new(input.map(move |batch| stage.complete(partition, &batch?, Vec::new()))));
         };
-        // The worker takes input ahead of its answers; each batch waits here for its own.
+        // The worker takes input ahead of its answers. Rows wait here for theirs, and go on as soon as they have them.
         let waiting = Arc::new(Mutex::new(VecDeque::new()));
         let (sent, sender) = (waiting.clone(), self.clone());
         let arguments =
@@ -155,18 +156,20 @@ impl ScalarStage {
         let mut answers = trip.open(&self.query, partition, Box::new(arguments))?;
         let mut answered: Vec<RecordBatch> = Vec::new();
         let mut next = move || loop {
-            let (have, needed) = (
-                answered.iter().map(RecordBatch::num_rows).sum::<usize>(),
-                waiting.lock().front().map(RecordBatch::num_rows),
-            );
-            if let Some(rows) = needed.filter(|needed| *needed <= have) {
-                let all = concat_batches(&answered[0].schema(), &answered)?;
+            let have = answered.iter().map(RecordBatch::num_rows).sum::<usize>();
+            let is_ready = |batch: &mut RecordBatch| have >= if keeps_batches { batch.num_rows() } else { 1 };
+            let ready = waiting.lock().pop_front_if(is_ready);
+            if let Some(batch) = ready {
+                let (rows, all) = (have.min(batch.num_rows()), concat_batches(&answered[0].schema(), &answered)?);
                 answered = Vec::from_iter((have > rows).then(|| all.slice(rows, have - rows)));
-                let batch = waiting.lock().pop_front().expect("seen above");
-                return stage.complete(partition, &batch, all.slice(0, rows).columns().to_vec()).map(Some);
+                if rows < batch.num_rows() {
+                    waiting.lock().push_front(batch.slice(rows, batch.num_rows() - rows));
+                }
+                let results = all.slice(0, rows).columns().to_vec();
+                return stage.complete(partition, &batch.slice(0, rows), results).map(Some);
             }
             match answers.next().transpose()? {
-                Some(answer) => answered.push(answer),
+                Some(answer) => answered.extend((answer.num_rows() > 0).then_some(answer)),
                 None if have == 0 && waiting.lock().is_empty() => return Ok(None),
                 None => return Err(Error::internal("a UDF's answers do not match its rows")),
             }
