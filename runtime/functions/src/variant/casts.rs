@@ -1,19 +1,22 @@
 //! Casts to and from variants. What a variant holds goes through the ordinary `try_cast` of its own type.
 
-use firesteel_ir::Fault;
+use firesteel_ir::{Fault, Unary};
 use firesteel_library::calendar::Zone;
-use firesteel_types::{Config, DataType, Datum, Error, Field, Result};
+use firesteel_library::decimal;
+use firesteel_types::{Config, DataType, Datum, Error, Field, Result, with_stack};
+use firesteel_values::{Data, Shape, Value};
 
-use super::read::Encoded;
-use super::{Variant, basic, json};
+use super::basic;
+use super::read::{Encoded, Leaf};
+use super::write::Writer;
 use crate::casts::{convert, refusal, retyped};
 use crate::framework::Param::{self, Any, Constant, Text};
-use crate::framework::{Mode, Registry, Resolving, exact};
-use crate::text::fault;
+use crate::framework::{Mode, Registry, Resolving, Site, exact, or_null};
+use crate::text::{computed, fault, written};
 use crate::{Expr, call};
 
 /// The types of the fields of `$variant_leaves`. After them comes a decimal, as text.
-const LEAVES: [DataType; 9] = {
+static LEAVES: [DataType; 9] = {
     use DataType::*;
     [Long, String, Double, Boolean, Float, Binary, Date, Timestamp, TimestampNtz]
 };
@@ -28,16 +31,17 @@ pub(super) fn declare(r: &mut Registry) {
         from if from.is_nested() && has_variant_form(from) => call.call("$to_variant", [call.arg(0)]),
         from => Err(refusal(from, &DataType::Variant)),
     });
-    r.function("$to_variant", [Any])
-        .returns(DataType::Variant)
-        .fails()
-        .on_datums(|call, args| Ok(variant_of(&args[0], call.args()[0].data_type())?.encode()));
+    r.function("$to_variant", [Any]).returns(DataType::Variant).fails().on_datums(|call, args| {
+        let mut all = Vec::new();
+        let length = Writer::encode(&mut all, |writer| write(&args[0], call.args()[0].data_type(), writer))?;
+        Ok(Datum::Struct([&all[..length], &all[length..]].map(|part| Datum::Bytes(part.into())).into()))
+    });
 
-    let leaves = LEAVES.into_iter().chain([DataType::String]).map(|leaf| Field::new("leaf", leaf, true));
+    let leaves = LEAVES.iter().cloned().chain([DataType::String]).map(|leaf| Field::new("leaf", leaf, true));
     r.function("$variant_leaves", [Param::Variant])
         .returns(DataType::Struct(leaves.collect()))
         .fails()
-        .on_datums(|_, args| leaves_of(&args[0]));
+        .body(|b, [variant]| leaves_of(b, &variant));
     r.function("$variant_elements", [Param::Variant])
         .returns(DataType::array(DataType::Variant, true))
         .nullable()
@@ -120,44 +124,85 @@ fn has_variant_form(data_type: &DataType) -> bool {
     use DataType::*;
     !data_type.contains(&|part| match part {
         Map { key, .. } => **key != String,
-        _ => matches!(part, Time { .. } | YearMonthInterval { .. } | DayTimeInterval { .. } | CalendarInterval),
+        _ => matches!(part, Null | Time { .. } | YearMonthInterval { .. } | DayTimeInterval { .. } | CalendarInterval),
     })
 }
 
-fn variant_of(value: &Datum, data_type: &DataType) -> Result<Variant, Fault> {
-    let items = || value.as_items().unwrap_or_default().iter();
-    let member = |key: &str, value, of| variant_of(value, of).map(|value| (key.to_owned(), value));
-    Ok(match data_type {
-        _ if value.is_null() => Variant::Null,
-        DataType::Variant => Encoded::of(value).decode()?,
-        DataType::Array { element, .. } => {
-            Variant::Array(items().map(|item| variant_of(item, element)).collect::<Result<_, _>>()?)
-        }
-        DataType::Map { value: of, .. } => {
-            let entries = items().filter_map(Datum::as_items);
-            let members = entries.map(|entry| member(entry[0].as_str().unwrap_or_default(), &entry[1], of));
-            Variant::Object(members.collect::<Result<_, _>>()?)
-        }
-        DataType::Struct(fields) => {
-            let members = items().zip(fields.iter()).map(|(item, field)| member(&field.name, item, &field.data_type));
-            Variant::Object(members.collect::<Result<_, _>>()?)
-        }
-        DataType::Decimal { scale, .. } => Variant::decimal(value.as_wide().unwrap_or_default(), *scale),
-        _ => Variant::Scalar(value.clone(), if data_type.is_integral() { DataType::Long } else { data_type.clone() }),
-    })
+fn write(value: &Datum, data_type: &DataType, writer: &mut Writer) -> Result<(), Fault> {
+    let Some(items) = value.as_items() else {
+        writer.scalar(value, data_type);
+        return Ok(());
+    };
+    let opened = match data_type {
+        DataType::Variant => return copy(Encoded::of(value), writer),
+        DataType::Array { .. } => writer.open(basic::ARRAY),
+        _ => writer.open(basic::OBJECT),
+    };
+    for (index, item) in items.iter().enumerate() {
+        let (key, value, of) = match (data_type, item.as_items()) {
+            (DataType::Map { value: of, .. }, Some([key, value])) => (key.as_bytes(), value, &**of),
+            (DataType::Struct(fields), _) => (Some(fields[index].name.as_bytes()), item, &fields[index].data_type),
+            (DataType::Array { element, .. }, _) => (None, item, &**element),
+            _ => unreachable!("no other type has items and a variant form"),
+        };
+        writer.member(key);
+        write(value, of, writer)?;
+    }
+    writer.close(opened)
+}
+
+fn copy(variant: Encoded, writer: &mut Writer) -> Result<(), Fault> {
+    if variant.leaf()?.is_some() {
+        writer.encoded(variant.bytes()?);
+        return Ok(());
+    }
+    let opened = writer.open(variant.basic_type()?);
+    for (key, member) in variant.members()? {
+        writer.member(key.map(str::as_bytes));
+        with_stack(|| copy(member, writer))?;
+    }
+    writer.close(opened)
 }
 
 /// A struct in which only the field of the value's own type is set.
-fn leaves_of(variant: &Datum) -> Result<Datum, Fault> {
-    let mut leaves = vec![Datum::Null; LEAVES.len() + 1];
-    match Encoded::of(variant).decode()? {
-        Variant::Scalar(Datum::Wide(unscaled), DataType::Decimal { scale, .. }) => {
-            leaves[LEAVES.len()] = Datum::text(json::plain(unscaled, scale))
-        }
-        Variant::Scalar(value, of) => leaves[LEAVES.iter().take_while(|leaf| **leaf != of).count()] = value,
-        _ => {}
-    }
-    Ok(Datum::Struct(leaves))
+fn leaves_of(b: &Site, variant: &Value) -> Value {
+    let parts = variant.fields();
+    // The field's position, above a word that is its value, or the start and length of its bytes.
+    let found = computed(b, parts, |args| -> Result<i128, Fault> {
+        let variant = Encoded::in_args(args);
+        let Some((leaf, data_type)) = variant.leaf()? else { return Ok(-1) };
+        let word = match leaf {
+            Leaf::Null => return Ok(-1),
+            Leaf::Decimal { .. } => 0,
+            Leaf::Bool(value) => value.into(),
+            Leaf::Int(value) => value as u64,
+            Leaf::Float(value) => value.to_bits(),
+            Leaf::Bytes(bytes) => ((variant.bytes()?.len() - bytes.len()) as u64) << 32 | bytes.len() as u64,
+        };
+        Ok((LEAVES.iter().take_while(|leaf| *leaf != data_type).count() as i128) << 64 | i128::from(word))
+    });
+    let (position, word) = (found.wide(b).high, found.wide(b).low);
+    let leaf = |(own, data_type): (i64, &DataType)| {
+        let (is_set, value) = (b.eq(position, own), parts[0].bytes());
+        let data: Data = match data_type.shape() {
+            Shape::Bool => b.ne(word, 0).into(),
+            Shape::Float => b.unary(Unary::FromBits, word).into(),
+            Shape::Bytes => {
+                let span = b.select(is_set, word, 0);
+                value.slice(b, b.shr_unsigned(span, 32), b.and(span, i64::from(u32::MAX))).into()
+            }
+            _ => word.into(),
+        };
+        Value::new(is_set, data)
+    };
+    let decimal = or_null(b, b.eq(position, LEAVES.len() as i64), &Shape::Bytes, || {
+        written(b, parts, |args, out| {
+            if let Ok(Some((Leaf::Decimal { unscaled, scale }, _))) = Encoded::in_args(args).leaf() {
+                decimal::write(unscaled, scale, out);
+            }
+        })
+    });
+    Value::of(b, (0..).zip(&LEAVES).map(leaf).chain([decimal]).collect::<Vec<_>>())
 }
 
 /// The elements of an array or the entries of an object. NULL if the variant is not of that basic type.
@@ -168,7 +213,7 @@ fn parts_of(variant: &Datum, basic_type: u8) -> Result<Datum, Fault> {
     }
     let part = |(key, value): (Option<&str>, Encoded)| match key {
         Some(key) => Ok(Datum::Struct(vec![Datum::text(key), value.to_datum()?])),
-        None => value.to_datum(),
+        None => Ok(value.to_datum()?),
     };
     variant.members()?.into_iter().map(part).collect::<Result<_, _>>().map(Datum::List)
 }

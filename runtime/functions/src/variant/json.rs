@@ -4,61 +4,69 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use firesteel_ir::Fault;
 use firesteel_library::calendar::{Pattern, Purpose, Zone};
+use firesteel_library::decimal;
 use firesteel_library::json::{Leniency, Malformed, Reader, Token, write_string};
 use firesteel_library::number::write_text;
 use firesteel_library::routine::decode;
 use firesteel_types::{DataType, Datum, with_stack};
-use foldhash::HashSet;
 
-use super::Variant;
+use super::write::Writer;
+use super::{Variant, basic};
 use crate::records::{Scalar, excerpt};
 use crate::text::fault;
 use crate::time::{write_date, write_timestamp};
 
-pub fn parse(text: &[u8]) -> Result<Variant, Fault> {
+pub fn parse(text: &[u8], writer: &mut Writer) -> Result<(), Fault> {
     let mut reader = Reader::new(text, Leniency::default());
-    reader.value().and_then(|token| read(&mut reader, token)).map_err(|Malformed| {
+    copy_value(&mut reader, writer).map_err(|Malformed| {
         let message =
             format!("The text {} is not JSON, or repeats a key. Use `try_parse_json` for NULL.", excerpt(text));
         fault("Spark", "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", message)
     })
 }
 
-fn read(reader: &mut Reader, token: Token) -> Result<Variant, Malformed> {
-    Ok(match token {
-        Token::Null => Variant::Null,
-        Token::Bool(value) => Variant::Scalar(Datum::Bool(value), DataType::Boolean),
-        Token::String(text) => Variant::Scalar(Datum::text(decode(&text.bytes())), DataType::String),
-        Token::Int(text) | Token::Float(text) => number(text).ok_or(Malformed)?,
-        Token::Array => {
-            let mut items = Vec::new();
-            while let Some(token) = reader.next_element()? {
-                items.push(with_stack(|| read(reader, token))?);
-            }
-            Variant::Array(items)
+#[inline(always)]
+fn copy_value(reader: &mut Reader, writer: &mut Writer) -> Result<(), Malformed> {
+    match reader.value()? {
+        Token::Null => writer.null(),
+        Token::Bool(value) => writer.boolean(value),
+        Token::String(text) => writer.text(decode(&text.bytes()).as_bytes()),
+        Token::Int(text) | Token::Float(text) => write_number(text, writer).ok_or(Malformed)?,
+        Token::Array => with_stack(|| copy_members(reader, basic::ARRAY, writer))?,
+        Token::Object => with_stack(|| copy_members(reader, basic::OBJECT, writer))?,
+    }
+    Ok(())
+}
+
+fn copy_members(reader: &mut Reader, basic_type: u8, writer: &mut Writer) -> Result<(), Malformed> {
+    let opened = writer.open(basic_type);
+    loop {
+        match basic_type {
+            basic::OBJECT if let Some(key) = reader.next_key()? => writer.member(Some(decode(&key.bytes()).as_bytes())),
+            basic::ARRAY if reader.has_element()? => writer.member(None),
+            _ => return writer.close(opened).map_err(|_| Malformed),
         }
-        Token::Object => {
-            let (mut fields, mut seen) = (Vec::new(), HashSet::default());
-            while let Some(key) = reader.next_key()? {
-                let token = reader.value().ok().filter(|_| seen.insert(key.bytes())).ok_or(Malformed)?;
-                fields.push((decode(&key.bytes()).into_owned(), with_stack(|| read(reader, token))?));
-            }
-            Variant::Object(fields)
-        }
-    })
+        copy_value(reader, writer)?;
+    }
 }
 
 /// A long if it can be, or else a decimal if it has no exponent, or else a double.
-fn number(text: &str) -> Option<Variant> {
+fn write_number(text: &str, writer: &mut Writer) -> Option<()> {
     let decimal = || {
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let unscaled: i128 = format!("{whole}{fraction}").parse().ok()?;
-        let most = DataType::MAX_PRECISION;
-        let fits = unscaled.unsigned_abs() < 10_u128.pow(most.into()) && fraction.len() <= most.into();
-        fits.then(|| Variant::decimal(unscaled, fraction.len() as u8))
+        let (most, mut digits) =
+            (DataType::MAX_PRECISION, text.trim_start_matches('-').chars().filter(|it| *it != '.'));
+        let add = |all: i128, digit: char| all.checked_mul(10)?.checked_add(digit.to_digit(10)?.into());
+        let magnitude = digits.try_fold(0, add).filter(|magnitude| *magnitude < 10_i128.pow(most.into()))?;
+        let scale = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+        let unscaled = Datum::Wide(if text.starts_with('-') { -magnitude } else { magnitude });
+        (scale <= most.into()).then(|| (unscaled, DataType::decimal(most, scale as u8)))
     };
-    let long = text.parse().ok().map(|value| Variant::Scalar(Datum::Int(value), DataType::Long));
-    long.or_else(decimal).or_else(|| Some(Variant::Scalar(Datum::Float(text.parse().ok()?), DataType::Double)))
+    match text.parse() {
+        Ok(long) => writer.long(long),
+        Err(_) if let Some((unscaled, data_type)) = decimal() => writer.scalar(&unscaled, &data_type),
+        Err(_) => writer.scalar(&Datum::Float(text.parse().ok()?), &DataType::Double),
+    }
+    Some(())
 }
 
 impl Variant {
@@ -93,7 +101,7 @@ fn write_scalar(value: &Datum, data_type: &DataType, zone: &Zone, out: &mut Vec<
     match (value, data_type) {
         (Datum::Bool(value), _) => return write_text(format_args!("{value}"), out),
         (Datum::Wide(unscaled), DataType::Decimal { scale, .. }) => {
-            return out.extend(plain(*unscaled, *scale).bytes());
+            return decimal::write(*unscaled, *scale, out);
         }
         (Datum::Float(value), _) if value.is_finite() => return Scalar::Float(*value).write_number(data_type, out),
         (Datum::Float(value), _) => Scalar::Float(*value).write_number(data_type, &mut quoted),
@@ -108,11 +116,4 @@ fn write_scalar(value: &Datum, data_type: &DataType, zone: &Zone, out: &mut Vec<
         _ => return write_string(value.as_bytes().unwrap_or_default(), out),
     }
     write_string(&quoted, out);
-}
-
-/// A decimal with no exponent.
-pub fn plain(unscaled: i128, scale: u8) -> String {
-    let digits = format!("{:01$}", unscaled.unsigned_abs(), usize::from(scale) + 1);
-    let (whole, fraction) = digits.split_at(digits.len() - usize::from(scale));
-    format!("{}{whole}{}{fraction}", if unscaled < 0 { "-" } else { "" }, if scale > 0 { "." } else { "" })
 }

@@ -7,15 +7,19 @@ mod read;
 mod schema;
 mod write;
 
+use std::ops::Range;
+
 use firesteel_ir::Fault;
 use firesteel_types::{DataType, Datum, Field};
+use firesteel_values::Value;
 
 pub(crate) use self::casts::{from_variant, to_variant};
 use self::read::Encoded;
+use self::write::Writer;
 use crate::Generator;
 use crate::framework::Param::{self, Text};
 use crate::framework::Registry;
-use crate::text::Compiled;
+use crate::text::{Compiled, written};
 use crate::time::session_zone;
 
 /// A decoded value.
@@ -36,7 +40,7 @@ mod basic {
 }
 
 /// By id, each primitive's type and its bytes after the first. Text and binary go on for as many as those say.
-const PRIMITIVES: [(DataType, usize); 17] = [
+static PRIMITIVES: [(DataType, usize); 17] = [
     (DataType::Null, 0),
     (DataType::Boolean, 0),
     (DataType::Boolean, 0),
@@ -56,30 +60,43 @@ const PRIMITIVES: [(DataType, usize); 17] = [
     (DataType::String, 4),
 ];
 const TRUE_ID: u8 = 1;
+const LONG_IDS: Range<u8> = 3..7;
+const STRING_ID: u8 = 16;
 
 pub(crate) fn declare(r: &mut Registry) {
-    r.function("parse_json", [Text])
-        .with_try("try_parse_json")
-        .returns(DataType::Variant)
-        .fails()
-        .on_datums(|_, args| json::parse(args[0].as_bytes().unwrap_or_default()).map(|value| value.encode()));
+    r.function("parse_json", [Text]).with_try("try_parse_json").returns(DataType::Variant).fails().body(|b, [text]| {
+        // The routine gives one string of bytes: the value, the metadata, and the value's length.
+        let all = written(b, &[text], |args, out| -> Result<(), Fault> {
+            let length = Writer::encode(out, |writer| json::parse(args.bytes(0), writer))?;
+            out.extend_from_slice(&(length as u64).to_le_bytes());
+            Ok(())
+        });
+        let (all, end) = (all.bytes(), b.sub(all.bytes().length, 8));
+        let length = all.word(b, end);
+        let parts = [all.slice(b, 0, length), all.slice(b, length, b.sub(end, length))];
+        Value::of(b, parts.map(|part| Value::of(b, part)).to_vec())
+    });
     r.function("$variant_json", [Param::Variant]).returns(DataType::String).fails().body(|b, args| {
         let zone = session_zone(b)?;
         Ok(b.on_datums(&args, move |args| Ok(Datum::text(Encoded::of(&args[0]).decode()?.to_json(&zone)))))
     });
-    r.function("is_variant_null", [Param::Variant])
-        .returns(DataType::Boolean)
-        .never_null()
-        .on_datums(|_, args| Ok(Datum::Bool(Encoded::of(&args[0]).is_null())));
+    r.function("is_variant_null", [Param::Variant]).returns(DataType::Boolean).never_null().body(|b, [variant]| {
+        let value = variant.fields()[0].bytes();
+        b.choose(b.and(variant.valid, b.gt(value.length, 0)), || b.eq(value.byte(b, 0), 0), || b.reg(false))
+    });
     r.function("is_valid_variant", [Param::Variant])
         .returns(DataType::Boolean)
         .on_datums(|_, args| Ok(Datum::Bool(Encoded::of(&args[0]).decode().is_ok())));
-    r.function("$variant_at", [Param::Variant, Text]).nullable().fails().body(|b, args| {
-        let steps = Compiled::new(b, 1, path::parse);
-        b.on_datums(&args, move |args| match steps.once() {
-            Some(steps) => path::follow(&args[0], steps),
-            None => path::follow(&args[0], &path::parse(args[1].as_str().unwrap_or_default())?),
-        })
+    r.function("$variant_at", [Param::Variant, Text]).nullable().fails().body(|b, [variant, path]| {
+        let (steps, parts) = (Compiled::new(b, 1, path::parse), variant.fields());
+        let value = written(b, &[parts[0].clone(), parts[1].clone(), path], move |args, out| -> Result<_, Fault> {
+            let found = match steps.once() {
+                Some(steps) => path::follow(Encoded::in_args(args), steps)?,
+                None => path::follow(Encoded::in_args(args), &path::parse(&args.text(2))?)?,
+            };
+            Ok(found.map(Encoded::bytes).transpose()?.map(|bytes| out.extend_from_slice(bytes)))
+        });
+        Value::new(value.valid, vec![value.non_null(b), parts[1].clone()])
     });
 
     let member =
@@ -106,10 +123,7 @@ fn members(variant: &Datum) -> Result<Datum, Fault> {
     members.collect::<Result<_, _>>().map(Datum::List)
 }
 
-impl Variant {
-    /// In the narrowest type that holds it.
-    fn decimal(unscaled: i128, scale: u8) -> Variant {
-        let digits = unscaled.unsigned_abs().checked_ilog10().map_or(1, |log| log as u8 + 1);
-        Variant::Scalar(Datum::Wide(unscaled), DataType::decimal(digits.max(scale), scale))
-    }
+/// The least that holds this decimal.
+fn precision_of(unscaled: i128, scale: u8) -> u8 {
+    unscaled.unsigned_abs().checked_ilog10().map_or(1, |log| log as u8 + 1).max(scale)
 }

@@ -1,9 +1,8 @@
 //! The paths of `variant_get`, like `$.items[0]["unit price"]`.
 
 use firesteel_ir::Fault;
-use firesteel_types::Datum;
 
-use super::read::Encoded;
+use super::read::{Corrupt, Encoded};
 use crate::text::fault;
 
 #[derive(Clone)]
@@ -41,17 +40,15 @@ fn steps(path: &str) -> Option<Vec<Step>> {
     Some(steps)
 }
 
-/// NULL if the path reaches nothing.
-pub fn follow(variant: &Datum, steps: &[Step]) -> Result<Datum, Fault> {
-    let mut value = Encoded::of(variant);
+/// None if the path reaches nothing.
+pub fn follow<'a>(mut value: Encoded<'a>, steps: &[Step]) -> Result<Option<Encoded<'a>>, Corrupt> {
     for step in steps {
-        let mut members = value.members()?.into_iter();
         let found = match step {
-            Step::Key(wanted) => members.find(|(key, _)| *key == Some(wanted)),
-            Step::Index(index) => members.nth(*index).filter(|(key, _)| key.is_none()),
+            Step::Key(key) => value.field(key)?,
+            Step::Index(index) => value.element(*index)?,
         };
-        let Some((_, member)) = found else { return Ok(Datum::Null) };
+        let Some(member) = found else { return Ok(None) };
         value = member;
     }
-    value.to_datum()
+    Ok(Some(value))
 }

@@ -1,11 +1,19 @@
 //! Reads the Variant encoding. Any bytes may come from outside, so every offset is checked.
 
 use firesteel_ir::Fault;
+use firesteel_library::routine::Args;
 use firesteel_types::{DataType, Datum, with_stack};
 
-use super::{PRIMITIVES, TRUE_ID, Variant, basic};
+use super::{PRIMITIVES, TRUE_ID, Variant, basic, precision_of};
 
-const MALFORMED: Fault = Fault::new("Runtime", "MALFORMED_VARIANT", "The bytes of a variant are malformed.");
+/// Unlike a `Fault`, it costs nothing to pass up.
+pub struct Corrupt;
+
+impl From<Corrupt> for Fault {
+    fn from(_: Corrupt) -> Fault {
+        Fault::new("Runtime", "MALFORMED_VARIANT", "The bytes of a variant are malformed.")
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Encoded<'a> {
@@ -13,6 +21,15 @@ pub struct Encoded<'a> {
     value: &'a [u8],
     /// The dictionary of keys.
     metadata: &'a [u8],
+}
+
+pub enum Leaf<'a> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Decimal { unscaled: i128, scale: u8 },
+    Bytes(&'a [u8]),
 }
 
 /// Where the parts of an object or an array lie. An array's key ids have no width.
@@ -30,69 +47,106 @@ impl<'a> Encoded<'a> {
         Encoded { value: part(0), metadata: part(1) }
     }
 
-    pub fn to_datum(self) -> Result<Datum, Fault> {
-        let value = self.value.get(..self.size()?).ok_or(MALFORMED)?;
-        Ok(Datum::Struct(vec![Datum::Bytes(value.into()), Datum::Bytes(self.metadata.into())]))
+    /// For a routine whose first two arguments are a variant's parts.
+    pub fn in_args(args: &Args<'a>) -> Encoded<'a> {
+        Encoded { value: args.bytes(0), metadata: args.bytes(1) }
     }
 
-    pub fn is_null(self) -> bool {
-        self.value.first() == Some(&0)
+    pub fn to_datum(self) -> Result<Datum, Corrupt> {
+        Ok(Datum::Struct(vec![Datum::Bytes(self.bytes()?.into()), Datum::Bytes(self.metadata.into())]))
     }
 
-    pub fn basic_type(self) -> Result<u8, Fault> {
+    /// The value alone, which needs the same metadata.
+    pub fn bytes(self) -> Result<&'a [u8], Corrupt> {
+        self.value.get(..self.size()?).ok_or(Corrupt)
+    }
+
+    pub fn basic_type(self) -> Result<u8, Corrupt> {
         Ok(self.header()?.0)
     }
 
     /// An object's values with their keys, in the order of those, or an array's. Nothing for any other value.
-    pub fn members(self) -> Result<Vec<(Option<&'a str>, Encoded<'a>)>, Fault> {
+    pub fn members(self) -> Result<Vec<(Option<&'a str>, Encoded<'a>)>, Corrupt> {
         let Some(container) = self.container()? else { return Ok(Vec::new()) };
         let member = |index: usize| {
-            let id = unsigned(self.value, container.ids + index * container.id_width, container.id_width)?;
-            let key = (container.id_width > 0).then(|| self.key(id)).transpose()?;
-            let value = self.value.get(container.start_of(index, self.value)?..).ok_or(MALFORMED)?;
-            Ok((key, Encoded { value, ..self }))
+            let key = |key| std::str::from_utf8(key?).map_err(|_| Corrupt);
+            let key = (container.id_width > 0).then(|| self.key(&container, index)).map(key).transpose()?;
+            Ok((key, self.member(&container, index)?))
         };
         (0..container.count).map(member).collect()
     }
 
-    pub fn decode(self) -> Result<Variant, Fault> {
-        let members = self.members()?.into_iter();
-        let decode = |member: Encoded| with_stack(|| member.decode());
-        match self.basic_type()? {
-            basic::ARRAY => members.map(|(_, value)| decode(value)).collect::<Result<_, _>>().map(Variant::Array),
-            basic::OBJECT => members
-                .map(|(key, value)| Ok((key.unwrap_or_default().to_owned(), decode(value)?)))
-                .collect::<Result<_, _>>()
-                .map(Variant::Object),
-            _ => self.scalar(),
+    pub fn field(self, key: &str) -> Result<Option<Encoded<'a>>, Corrupt> {
+        let Some(object) = self.container()?.filter(|container| container.id_width > 0) else { return Ok(None) };
+        for index in 0..object.count {
+            if self.key(&object, index)? == key.as_bytes() {
+                return self.member(&object, index).map(Some);
+            }
         }
+        Ok(None)
     }
 
-    fn scalar(self) -> Result<Variant, Fault> {
-        let ((basic_type, id), bytes) = (self.header()?, self.value.get(1..self.size()?).ok_or(MALFORMED)?);
-        let text = |bytes| std::str::from_utf8(bytes).map(Datum::text).map_err(|_| MALFORMED);
-        if basic_type == basic::SHORT_STRING {
-            return Ok(Variant::Scalar(text(bytes)?, DataType::String));
-        }
-        let data_type = PRIMITIVES[usize::from(id)].0.clone();
-        let value = match data_type {
-            DataType::Null => return Ok(Variant::Null),
-            DataType::Decimal { precision, .. } => return decimal(signed(&bytes[1..]), bytes[0], precision),
-            DataType::Boolean => Datum::Bool(id == TRUE_ID),
-            DataType::Double => Datum::Float(f64::from_bits(signed(bytes) as u64)),
-            DataType::Float => Datum::Float(f32::from_bits(signed(bytes) as u32).into()),
-            DataType::Binary => Datum::Bytes(bytes[4..].into()),
-            DataType::String => text(&bytes[4..])?,
-            _ => Datum::Int(signed(bytes) as i64),
+    pub fn element(self, index: usize) -> Result<Option<Encoded<'a>>, Corrupt> {
+        let array = self.container()?.filter(|container| container.id_width == 0 && index < container.count);
+        array.map(|array| self.member(&array, index)).transpose()
+    }
+
+    pub fn decode(self) -> Result<Variant, Corrupt> {
+        let Some((leaf, data_type)) = self.leaf()? else {
+            let (members, decode) = (self.members()?.into_iter(), |member: Encoded| with_stack(|| member.decode()));
+            if self.basic_type()? == basic::ARRAY {
+                return members.map(|(_, value)| decode(value)).collect::<Result<_, _>>().map(Variant::Array);
+            }
+            let field = |(key, value): (Option<&str>, _)| Ok((key.unwrap_or_default().to_owned(), decode(value)?));
+            return members.map(field).collect::<Result<_, _>>().map(Variant::Object);
         };
-        Ok(Variant::Scalar(value, data_type))
+        let value = match leaf {
+            Leaf::Null => return Ok(Variant::Null),
+            Leaf::Decimal { unscaled, scale } => {
+                let data_type = DataType::decimal(precision_of(unscaled, scale), scale);
+                return Ok(Variant::Scalar(Datum::Wide(unscaled), data_type));
+            }
+            Leaf::Bool(value) => Datum::Bool(value),
+            Leaf::Int(value) => Datum::Int(value),
+            Leaf::Float(value) => Datum::Float(value),
+            Leaf::Bytes(bytes) => Datum::Bytes(bytes.into()),
+        };
+        Ok(Variant::Scalar(value, data_type.clone()))
     }
 
-    fn header(self) -> Result<(u8, u8), Fault> {
-        self.value.first().map(|first| (first & 3, first >> 2)).ok_or(MALFORMED)
+    /// None for an object or an array.
+    pub fn leaf(self) -> Result<Option<(Leaf<'a>, &'static DataType)>, Corrupt> {
+        let ((basic_type, id), bytes) = (self.header()?, self.bytes()?.get(1..).ok_or(Corrupt)?);
+        let (data_type, bytes) = match basic_type {
+            basic::SHORT_STRING => (&DataType::String, bytes),
+            basic::PRIMITIVE => match &PRIMITIVES[usize::from(id)] {
+                (data_type @ (DataType::Binary | DataType::String), width) => (data_type, &bytes[*width..]),
+                (data_type, _) => (data_type, bytes),
+            },
+            _ => return Ok(None),
+        };
+        let leaf = match data_type {
+            DataType::Null => Leaf::Null,
+            DataType::Decimal { precision, .. } => decimal(signed(&bytes[1..]), bytes[0], *precision)?,
+            DataType::Boolean => Leaf::Bool(id == TRUE_ID),
+            DataType::Double => Leaf::Float(f64::from_bits(signed(bytes) as u64)),
+            DataType::Float => Leaf::Float(f32::from_bits(signed(bytes) as u32).into()),
+            DataType::String if !bytes.is_ascii() && std::str::from_utf8(bytes).is_err() => return Err(Corrupt),
+            DataType::Binary | DataType::String => Leaf::Bytes(bytes),
+            _ => Leaf::Int(signed(bytes) as i64),
+        };
+        Ok(Some((leaf, data_type)))
     }
 
-    fn size(self) -> Result<usize, Fault> {
+    fn member(self, container: &Container, index: usize) -> Result<Encoded<'a>, Corrupt> {
+        Ok(Encoded { value: self.value.get(container.start_of(index, self.value)?..).ok_or(Corrupt)?, ..self })
+    }
+
+    fn header(self) -> Result<(u8, u8), Corrupt> {
+        self.value.first().map(|first| (first & 3, first >> 2)).ok_or(Corrupt)
+    }
+
+    fn size(self) -> Result<usize, Corrupt> {
         if let Some(container) = self.container()? {
             return container.start_of(container.count, self.value);
         }
@@ -100,11 +154,11 @@ impl<'a> Encoded<'a> {
         Ok(1 + match (basic_type, PRIMITIVES.get(usize::from(details))) {
             (basic::SHORT_STRING, _) => usize::from(details),
             (_, Some((DataType::Binary | DataType::String, width))) => width + unsigned(self.value, 1, *width)?,
-            (_, primitive) => primitive.ok_or(MALFORMED)?.1,
+            (_, primitive) => primitive.ok_or(Corrupt)?.1,
         })
     }
 
-    fn container(self) -> Result<Option<Container>, Fault> {
+    fn container(self) -> Result<Option<Container>, Corrupt> {
         let (basic_type, details) = self.header()?;
         let width = |bits: u8| usize::from(bits & 3) + 1;
         let (is_large, id_width) = match basic_type {
@@ -117,36 +171,37 @@ impl<'a> Encoded<'a> {
         Ok(Some(Container { count, ids, id_width, offsets: ids + count * id_width, offset_width: width(details) }))
     }
 
-    fn key(self, id: usize) -> Result<&'a str, Fault> {
+    fn key(self, object: &Container, index: usize) -> Result<&'a [u8], Corrupt> {
+        let id = unsigned(self.value, object.ids + index * object.id_width, object.id_width)?;
         let width = unsigned(self.metadata, 0, 1)? / 64 + 1;
         let number = |index: usize| unsigned(self.metadata, 1 + index * width, width);
         let (count, start, end) = (number(0)?, number(id + 1)?, number(id + 2)?);
         let keys = self.metadata.get(1 + (count + 2) * width..).filter(|_| id < count);
-        keys.and_then(|keys| std::str::from_utf8(keys.get(start..end)?).ok()).ok_or(MALFORMED)
+        keys.and_then(|keys| keys.get(start..end)).ok_or(Corrupt)
     }
 }
 
 impl Container {
     /// The member past the last starts at the container's end.
-    fn start_of(&self, index: usize, value: &[u8]) -> Result<usize, Fault> {
+    fn start_of(&self, index: usize, value: &[u8]) -> Result<usize, Corrupt> {
         let place = |index: usize| self.offsets + index * self.offset_width;
         Ok(place(self.count + 1) + unsigned(value, place(index), self.offset_width)?)
     }
 }
 
 /// Spark reads a decimal without the zeros at its end.
-fn decimal(mut unscaled: i128, mut scale: u8, precision: u8) -> Result<Variant, Fault> {
+fn decimal(mut unscaled: i128, mut scale: u8, precision: u8) -> Result<Leaf<'static>, Corrupt> {
     if scale > precision || unscaled.unsigned_abs() >= 10_u128.pow(precision.into()) {
-        return Err(MALFORMED);
+        return Err(Corrupt);
     }
     while scale > 0 && unscaled % 10 == 0 {
         (unscaled, scale) = (unscaled / 10, scale - 1);
     }
-    Ok(Variant::decimal(unscaled, scale))
+    Ok(Leaf::Decimal { unscaled, scale })
 }
 
-fn unsigned(bytes: &[u8], start: usize, width: usize) -> Result<usize, Fault> {
-    let bytes = bytes.get(start..start + width).ok_or(MALFORMED)?;
+fn unsigned(bytes: &[u8], start: usize, width: usize) -> Result<usize, Corrupt> {
+    let bytes = bytes.get(start..start + width).ok_or(Corrupt)?;
     Ok(bytes.iter().rev().fold(0, |number, byte| number << 8 | usize::from(*byte)))
 }
 
