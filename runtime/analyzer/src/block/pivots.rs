@@ -25,6 +25,15 @@ impl Cells {
     pub fn are_numbers_or_booleans(&self) -> bool {
         self.values.iter().all(|cell| cell.expr.data_type().is_numeric() || *cell.expr.data_type() == DataType::Boolean)
     }
+
+    /// Whether each cell is the value of one of its rows, and so NULL if it has none.
+    pub fn are_values_of_rows(&self) -> bool {
+        use Accumulator::*;
+        let picks = |(it, _): &(Accumulation, _)| matches!(it.accumulator, First | Last | Min | Max);
+        self.aggregates.accumulations.iter().all(picks)
+            && self.values.iter().all(|cell| cell.expr.as_column().is_some())
+            && !self.inputs().any(Expr::can_fail)
+    }
 }
 
 impl Block<'_, '_> {
@@ -55,6 +64,12 @@ impl Block<'_, '_> {
             |value: &Value| Ok(Value::named(&value.output_name(), self.aggregate("first", vec![value.expr.clone()])?));
         let values = values.iter().map(first).collect::<Result<_>>()?;
         Ok(Cells { aggregates: std::mem::take(&mut self.aggregates), values })
+    }
+
+    /// [`Block::cells_where`] for every row.
+    pub fn cells_without_nulls(&mut self, cells: &Cells) -> Cells {
+        let values = self.cells_where(cells, &Expr::boolean(true));
+        Cells { aggregates: std::mem::take(&mut self.aggregates), values }
     }
 
     /// The cells over the selected rows of each group. As in Spark, `first` and `last` pass over NULL here.

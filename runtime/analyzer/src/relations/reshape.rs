@@ -5,14 +5,18 @@ use std::sync::Arc;
 use firesteel_functions::{Column, Expr, fold};
 use firesteel_plan::{Operator, Plan, SortKey};
 use firesteel_syntax::{Expression, Pivot, Relation, Unpivot};
-use firesteel_types::{DataType, Datum, Error, Field, Result, quote_name};
+use firesteel_types::{DataType, Datum, Error, Field, Result, Shape, quote_name};
+use foldhash::HashMap;
 
 use crate::analyzed::{Analyzed, Output};
-use crate::block::{Block, Cells, Clause, Value};
+use crate::block::{Block, Cells, Clause, Value, exprs_of};
 use crate::builtins::Builtins;
 use crate::errors::quoted_type;
 use crate::scope::Scope;
 use crate::{Analyzer, plans};
+
+/// From this many values on, a pivot searches for a row's column instead of testing each.
+const FEWEST_PLACED: usize = 8;
 
 impl Analyzer<'_> {
     pub(super) fn pivot(&mut self, pivot: &Pivot, plan_id: Option<i64>) -> Result<Analyzed> {
@@ -30,16 +34,24 @@ impl Analyzer<'_> {
             let used = plans::columns_read(cells.inputs().chain([&column.expr]));
             input.attributes().iter().filter(|it| !used.contains(&it.column.id)).map(Value::of).collect()
         });
-        if !cells.are_numbers_or_booleans() {
-            return spread(block, keys, &column.expr, values, &cells);
-        }
+        let is_placed =
+            values.len() >= FEWEST_PLACED && matches!(column.expr.data_type().shape(), Shape::Int | Shape::Bytes);
+        let cells = match cells.are_numbers_or_booleans() {
+            true => cells,
+            false if is_placed && cells.are_values_of_rows() => block.cells_without_nulls(&cells),
+            false => return spread(block, keys, &column.expr, values, &cells),
+        };
         // Like Spark, first aggregate by the pivot column too. A cell with no rows is then NULL, even for a count.
         let width = keys.len();
         let grouped = block.finish_cells([keys, vec![column]].concat(), cells)?;
         let columns: Vec<_> = grouped.attributes().iter().map(Value::of).collect();
+        let (keys, column, cells) = (columns[..width].to_vec(), &columns[width].expr, &columns[width + 1..]);
         let mut block = self.block(&grouped, Clause::Select);
-        let cells = block.finished_cells(&columns[width + 1..])?;
-        spread(block, columns[..width].to_vec(), &columns[width].expr, values, &cells)
+        if is_placed {
+            return place(block, keys, column, values, cells);
+        }
+        let cells = block.finished_cells(cells)?;
+        spread(block, keys, column, values, &cells)
     }
 
     /// Each value with the name of its column.
@@ -189,14 +201,47 @@ fn spread(
     let (mut items, builtins) = (keys.clone(), block.builtins);
     for (label, value) in values {
         let selected = builtins.binary("<=>", column, &builtins.cast(value, column.data_type())?)?;
-        let cells = block.cells_where(cells, &selected);
-        let several = cells.len() > 1;
-        items.extend(cells.into_iter().map(|cell| {
-            let name = if several { format!("{label}_{}", cell.output_name()) } else { label.clone() };
-            Value::named(&name, cell.expr)
-        }));
+        items.extend(labelled(&label, block.cells_where(cells, &selected)));
     }
     block.finish_aggregate(keys, items)
+}
+
+/// As [`spread`], for `cells` of which a group has one row for each value. A row finds its place by one search.
+fn place(
+    mut block: Block,
+    keys: Vec<Value>,
+    column: &Expr,
+    values: Vec<(String, Expr)>,
+    cells: &[Value],
+) -> Result<Analyzed> {
+    let (mut items, builtins) = (keys.clone(), block.builtins);
+    let constant = |(_, value): &(String, Expr)| {
+        Ok(fold(&builtins.cast(value.clone(), column.data_type())?)?.unwrap_or(Datum::Null))
+    };
+    let constants: Vec<Datum> = values.iter().map(constant).collect::<Result<_>>()?;
+    // Places count from one, as `array_position` does, and the last is for NULL.
+    let last = constants.len() as i64 + 1;
+    let firsts = constants.iter().enumerate().rev().map(|(index, constant)| (constant, index as i64 + 1));
+    let places: HashMap<&Datum, i64> = firsts.chain([(&Datum::Null, last)]).collect();
+    let all = Expr::literal(Datum::List(constants.clone()), DataType::array(column.data_type().clone(), true));
+    let position = builtins.call("array_position", vec![all, column.clone()])?.or_else(&Expr::long(last));
+    let row = builtins.call("struct", [position].into_iter().chain(exprs_of(cells)).collect())?;
+    let placed = builtins.call("$placed", vec![block.aggregate("collect_list", vec![row])?, Expr::long(last + 1)])?;
+    for ((label, _), constant) in values.iter().zip(&constants) {
+        let row = builtins.call("get", vec![placed.clone(), Expr::int(places[constant] as i32)])?;
+        let cell = |(index, cell): (usize, &Value)| Value::named(&cell.output_name(), row.field(index + 1));
+        items.extend(labelled(label, cells.iter().enumerate().map(cell).collect()));
+    }
+    block.finish_aggregate(keys, items)
+}
+
+/// The cells of one value of the pivot column, under the names of their columns.
+fn labelled(label: &str, cells: Vec<Value>) -> impl Iterator<Item = Value> {
+    let several = cells.len() > 1;
+    cells.into_iter().map(move |cell| {
+        let name = if several { format!("{label}_{}", cell.output_name()) } else { label.to_owned() };
+        Value::named(&name, cell.expr)
+    })
 }
 
 /// The columns that the groups' values are stacked in.

@@ -3,7 +3,7 @@
 use firesteel_ir::{Builder, Detail, Fault, Reg};
 use firesteel_library::sort::Order;
 use firesteel_types::{DataType, Field, Result};
-use firesteel_values::{List, Shape, Value, choose, compare};
+use firesteel_values::{List, Shape, Value, choose, compare, record_at, store_record};
 
 use super::access::INDEX_OF_ZERO;
 use super::lambdas::{first_nullable, with_default_lambda};
@@ -13,6 +13,17 @@ use crate::framework::Param::*;
 use crate::framework::{Promotion, Registry, Resolving, Site, Stream, element_where, select_value};
 
 pub(super) fn declare(r: &mut Registry) {
+    // A list of this length, with each struct at the index that is its first field, and NULL elsewhere.
+    r.function("$placed", [Array, Exact(&Long)]).on_lists().body(|b, [rows, length]| {
+        let (rows, length, shape) = (rows.list(), length.reg(), rows.list().element.clone());
+        let null = Value::null(b, &shape);
+        let records = List::view(length, shape.clone(), move |_, _| null.clone()).copy_records(b);
+        rows.for_each(b, |_, row, _| {
+            let index = row.fields()[0].reg();
+            b.when(b.lt_unsigned(index, length), || store_record(b, record_at(b, records, index, &shape), &row));
+        });
+        List::of_records(records, length, shape)
+    });
     r.function("array", [])
         .rest(Any)
         .typed(|call| {
