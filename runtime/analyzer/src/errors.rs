@@ -12,7 +12,7 @@ pub fn nearest<'a>(wanted: &[String], candidates: impl IntoIterator<Item = Vec<&
     let mut ranked: Vec<_> = candidates.into_iter().collect();
     ranked.sort_by_cached_key(|parts| {
         let as_many_parts = &parts[parts.len().saturating_sub(wanted.len())..];
-        strsim::levenshtein(&spelled, &as_many_parts.join(".").to_lowercase())
+        rapidfuzz::distance::levenshtein::distance(spelled.chars(), as_many_parts.join(".").to_lowercase().chars())
     });
     let names: Vec<_> = ranked.iter().take(SUGGESTIONS).map(|parts| quote_name(parts)).collect();
     format!("[{}]", names.join(", "))

@@ -97,7 +97,12 @@ fn translate(b: &Site, args: [Value; 3]) -> Value {
 }
 
 fn write_mapped(text: &str, out: &mut Vec<u8>, map: impl Fn(char) -> Option<char>) {
-    text.chars().filter_map(map).for_each(|new| out.extend_from_slice(new.encode_utf8(&mut [0; 4]).as_bytes()));
+    for new in text.chars().filter_map(map) {
+        match new.is_ascii() {
+            true => out.push(new as u8),
+            false => out.extend_from_slice(new.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
 }
 
 fn type_mask(call: &mut Resolving) -> Result<DataType> {
@@ -111,10 +116,14 @@ fn type_mask(call: &mut Resolving) -> Result<DataType> {
 fn mask(b: &Site, text: &Value) -> Value {
     let classes = [r"\p{Uppercase}", r"\p{Lowercase}", r"\p{Nd}"].map(CharSet::class);
     let marks = [1, 2, 3, 4].map(|position| b.literal(position)?.as_str()?.chars().next());
+    let masked = move |letter| {
+        let class = classes.iter().flatten().position(|class| class.has(letter));
+        marks[class.unwrap_or(classes.len())].unwrap_or(letter)
+    };
+    let of_ascii: Vec<char> = ('\0'..='\x7F').map(&masked).collect();
     written(b, std::slice::from_ref(text), move |args, out| {
         write_mapped(&args.text(0), out, |letter| {
-            let class = classes.iter().flatten().position(|class| class.has(letter));
-            marks[class.unwrap_or(classes.len())].or(Some(letter))
+            Some(of_ascii.get(letter as usize).map_or_else(|| masked(letter), |it| *it))
         })
     })
 }

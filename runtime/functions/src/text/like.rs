@@ -15,6 +15,8 @@ use crate::framework::{Registry, Resolving, Shown, Site};
 
 /// More parts than this make less code as a table.
 const MOST_INLINE_PARTS: usize = 8;
+/// Up to this length, trying each place of a part's first byte is quicker than setting up a search.
+const SHORT_TEXT_BYTES: usize = 256;
 
 /// The parts between `%` signs, with None for each `_`.
 type Parts = Vec<Vec<Option<char>>>;
@@ -50,7 +52,11 @@ fn like(b: &Site, args: [Value; 3]) -> Value {
     let (text, escape) = (args[0].bytes(), char::from_u32(b.detail() as u32).unwrap_or_default());
     let Some(parts) = b.literal(1).and_then(Datum::as_str).and_then(|pattern| parse(pattern, escape).ok()) else {
         return computed(b, &args[..2], move |args: &Args| -> Result<bool, Fault> {
-            Ok(matches(&args.text(0), &parse(&args.text(1), escape)?))
+            let (text, pattern) = (args.text(0), args.text(1));
+            if !pattern.contains(['_', escape]) {
+                return Ok(matches_plain(text.as_bytes(), pattern.as_bytes()));
+            }
+            Ok(matches(&text, &parse(&pattern, escape)?))
         });
     };
     let plain: Option<Vec<String>> = parts.iter().map(|part| part.iter().copied().collect()).collect();
@@ -103,6 +109,22 @@ fn matches(text: &str, parts: &Parts) -> bool {
     let past = |text, part: &Vec<_>| suffixes(text).find_map(|suffix| after(suffix, part));
     let rest = after(text, first).and_then(|rest| middle.iter().try_fold(rest, past));
     rest.is_some_and(|rest| suffixes(rest).any(|suffix| after(suffix, last) == Some("")))
+}
+
+/// As [`matches`], for a pattern with no `_` and no escape, which need not be parsed.
+fn matches_plain(text: &[u8], pattern: &[u8]) -> bool {
+    fn past<'a>(text: &'a [u8], part: &[u8]) -> Option<&'a [u8]> {
+        let Some(first) = part.first() else { return Some(text) };
+        let start = match text.len() <= SHORT_TEXT_BYTES {
+            true => memchr::memchr_iter(*first, text).find(|start| text[*start..].starts_with(part)),
+            false => memchr::memmem::find(text, part),
+        };
+        Some(&text[start? + part.len()..])
+    }
+    let mut parts = pattern.split(|byte| *byte == b'%');
+    let (Some(first), Some(last)) = (parts.next(), parts.next_back()) else { return text == pattern };
+    let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    middle.and_then(|middle| parts.try_fold(middle, past)).is_some()
 }
 
 fn regex_of(parts: &Parts) -> Result<Regex, Fault> {

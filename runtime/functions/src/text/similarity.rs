@@ -3,6 +3,7 @@
 use firesteel_library::routine::Args;
 use firesteel_library::text::ByteSet;
 use firesteel_types::DataType;
+use rapidfuzz::distance::levenshtein;
 
 use super::{computed, written};
 use crate::framework::Param::*;
@@ -11,8 +12,8 @@ use crate::framework::Registry;
 pub(super) fn declare(r: &mut Registry) {
     r.function("levenshtein", [Text, Text, Int]).at_least(2).returns(DataType::Integer).body_of_all(|b, args| {
         computed(b, args, |args| {
-            let distance = strsim::levenshtein(&args.text(0), &args.text(1)) as i64;
-            if args.count() == 3 && distance > args.int(2) { -1 } else { distance }
+            let most = if args.count() == 3 { usize::try_from(args.int(2)).ok() } else { Some(usize::MAX) };
+            most.and_then(|most| distance(args, most)).map_or(-1, |distance| distance as i64)
         })
     });
     r.function("jaro_winkler_similarity", [Text, Text])
@@ -29,6 +30,16 @@ pub(super) fn declare(r: &mut Registry) {
         let is_number = b.and(b.gt(text.length, 0), b.eq(ByteSet::DIGITS.skip(b, text, 0), text.length));
         b.and(is_number, b.eq(b.rem_unsigned(sum, 10), 0))
     });
+}
+
+/// None if it is over `most`.
+fn distance(args: &Args, most: usize) -> Option<usize> {
+    let (left, right) = (args.bytes(0), args.bytes(1));
+    let cutoff = levenshtein::Args::default().score_cutoff(most.min(left.len().max(right.len())));
+    if left.is_ascii() && right.is_ascii() {
+        return levenshtein::distance_with_args(left, right, &cutoff);
+    }
+    levenshtein::distance_with_args(args.text(0).chars(), args.text(1).chars(), &cutoff)
 }
 
 /// Unlike Winkler's own, the bonus for a shared prefix has no threshold, and half a transposition counts.
