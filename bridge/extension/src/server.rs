@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow_pyarrow::PyArrowType;
-use firesteel_connect::Response;
-use firesteel_types::Error;
+use firesteel_connect::{Delivery, Response};
+use firesteel_types::{Batches, Error};
 use firesteel_workers::Workers;
+use parking_lot::Mutex;
 use pyo3::exceptions::{PyException, PyRuntimeError};
 use pyo3::prelude::*;
 
@@ -56,11 +57,19 @@ impl Server {
         response.map_err(failure)
     }
 
-    fn execute(&self, py: Python<'_>, request: &[u8], waiting: Bound<'_, PyAny>) -> PyResult<(Vec<u8>, Vec<Batch>)> {
+    fn execute(
+        &self,
+        py: Python<'_>,
+        request: &[u8],
+        waiting: Bound<'_, PyAny>,
+        gradual: bool,
+    ) -> PyResult<(Vec<u8>, Results)> {
         let (sessions, request) = (self.sessions()?, request.to_vec());
-        let response = self.threads.run(py, move || sessions.execute(&request), || waiting.call0().map(drop))?;
+        let delivery = if gradual { Delivery::Gradual } else { Delivery::AtOnce };
+        let response =
+            self.threads.run(py, move || sessions.execute(&request, delivery), || waiting.call0().map(drop))?;
         let Response { message, batches } = response.map_err(failure)?;
-        Ok((message, batches.into_iter().map(Batch).collect()))
+        Ok((message, Results(batches.into())))
     }
 
     fn keep(
@@ -88,6 +97,21 @@ impl Server {
             self.sessions.interrupt_all();
             self.workers.close();
         });
+    }
+}
+
+/// The batches of a query that has run.
+#[pyclass(frozen)]
+pub struct Results(Mutex<Batches>);
+
+#[pymethods]
+impl Results {
+    fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
+        this
+    }
+
+    fn __next__(&self) -> PyResult<Option<Batch>> {
+        without_panic(|| self.0.lock().next().transpose()).map(|batch| batch.map(Batch)).map_err(failure)
     }
 }
 

@@ -48,7 +48,9 @@ def adapt_pyspark() -> None:
     @wraps(iterate_remotely)
     def iterate(frame: DataFrame, prefetchPartitions: bool = False) -> Iterator[Row]:
         client = frame._session.client
-        return chain.from_iterable(client.rows(frame)) if isinstance(client, Client) else iterate_remotely(frame)
+        if not isinstance(client, Client):
+            return iterate_remotely(frame)
+        return chain.from_iterable(client.rows(frame, gradual=True))
 
     def read(reader: DataFrameReader, plan: LogicalPlan) -> DataFrame:
         """As on classic Spark, a missing file or table raises where it is read, not at the first action."""

@@ -60,7 +60,7 @@ class Channel:
         def execute(request: Message, **_: object) -> None:
             """How a checkpoint that is garbage collected frees its rows."""
             with spark_errors():
-                self._engine.server.execute(request.SerializeToString(), lambda: None)
+                self._engine.server.execute(request.SerializeToString(), lambda: None, False)
 
         return execute if method == "ExecutePlan" else call
 

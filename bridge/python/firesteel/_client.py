@@ -27,6 +27,8 @@ from firesteel._progress import Progress
 from firesteel._report import Report
 
 READS = ("get", "get_with_default", "get_option")
+# An iterator makes this many rows at a time.
+GRADUAL_ROWS = 1024
 # The types of columns that `Batch.rows` converts as PySpark would.
 PLAIN_TYPES = (
     types.NullType,
@@ -50,7 +52,9 @@ class Client(SparkConnectClient):
         self._settings: dict[bytes, ConfigResult] = {}
         self._parsed_types: dict[str, bytes] = {}
 
-    def run(self, request: proto.ExecutePlanRequest, observations: dict[str, Any]) -> tuple[list[Any], list[Batch]]:
+    def run(
+        self, request: proto.ExecutePlanRequest, observations: dict[str, Any], gradual: bool = False
+    ) -> tuple[list[Any], Iterator[Batch]]:
         """What `_execute_and_fetch_as_iterator` yields before the batches, and those as the engine gave them."""
         self._stub  # noqa: B018  (raises if the session is stopped)
         self.engine.share_environment()
@@ -60,7 +64,7 @@ class Client(SparkConnectClient):
         progress = Progress(self.report, self.progress_handlers, request.operation_id)
         try:
             with spark_errors():
-                message, batches = self.engine.server.execute(request.SerializeToString(), progress.update)
+                message, batches = self.engine.server.execute(request.SerializeToString(), progress.update, gradual)
         except BaseException:
             # After Ctrl-C, or whatever else a signal handler raises, the query is still running.
             self.interrupt_operation(request.operation_id)
@@ -74,8 +78,9 @@ class Client(SparkConnectClient):
         if response.WhichOneof("response_type") or response.observed_metrics:
             # PySpark's own code reads such a response, which it gets back from the stub.
             self.thread_local.response = response
-            return list(super()._execute_and_fetch_as_iterator(request, observations)), batches
-        return [_data_type(response.schema.SerializeToString())] if batches else [], batches
+            return list(super()._execute_and_fetch_as_iterator(request, observations)), _read(batches)
+        schemas = [_data_type(response.schema.SerializeToString())] if request.plan.HasField("root") else []
+        return schemas, _read(batches)
 
     def remembering(self, frame: DataFrame) -> DataFrame:
         """`frame`, whose files and views the engine keeps as it first saw them for as long as the frame is in use."""
@@ -94,11 +99,15 @@ class Client(SparkConnectClient):
     def report(self) -> Report:
         return Report.from_json(self.engine.server.report(self._session_id))
 
-    def rows(self, frame: DataFrame) -> Iterator[list[types.Row]]:
+    def rows(self, frame: DataFrame, gradual: bool = False) -> Iterator[list[types.Row]]:
         """Run the query, and make its rows a batch at a time: in Rust, unless a type needs PySpark."""
         request = self._execute_plan_request_with_metadata()
         request.plan.root.CopyFrom(frame._plan.plan(self))
-        items, batches = self.run(request, frame._plan.observations)
+        items, batches = self.run(request, frame._plan.observations, gradual)
+        if gradual:
+            batches = (
+                batch.slice(at, at + GRADUAL_ROWS) for batch in batches for at in range(0, len(batch), GRADUAL_ROWS)
+            )
         schema = next(item for item in items if isinstance(item, types.StructType))
         frame._execution_info = ExecutionInfo([], [])
         frame._execution_info._operation_id = request.operation_id  # which the constructor takes only from 4.2
@@ -185,6 +194,11 @@ def local_path(path: str) -> Path:
     if url.scheme not in ("", "file"):
         raise unsupported(f"files at {url.scheme}:// addresses")
     return Path(unquote(url.path) if url.scheme else path)
+
+
+def _read(batches: Iterator[Batch]) -> Iterator[Batch]:
+    with spark_errors():
+        yield from batches
 
 
 @lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, final
 
 import pyarrow as pa
@@ -22,7 +22,7 @@ class Server:
     def set_environment(self, environment: str) -> None:
         """Give the workers this JSON with every later task."""
     def call(self, method: str, request: bytes) -> bytes: ...
-    def execute(self, request: bytes, waiting: Callable[[], None]) -> tuple[bytes, list[Batch]]:
+    def execute(self, request: bytes, waiting: Callable[[], None], gradual: bool) -> tuple[bytes, Iterator[Batch]]:
         """The response with its batches. `waiting` is called many times a second until then."""
     def keep(self, session_id: str, batches: list[pa.RecordBatch], schema: str | None) -> str:
         """Copy the rows into a checkpoint, and return its id."""

@@ -3,28 +3,28 @@
 use bytes::Bytes;
 use firesteel_analyzer::{Function, View};
 use firesteel_syntax::{IfExists, Statement, ViewScope, parse_table_name};
-use firesteel_types::{DataType, Error, Result};
+use firesteel_types::{Batches, DataType, Error, Fields, Result};
 use firesteel_values::datums_of;
 use prost::Message;
 
-use crate::Response;
 use crate::request::Request;
-use crate::results::Rows;
+use crate::results::{Rows, for_client};
 use crate::wire::proto::command::CommandType;
 use crate::wire::proto::execute_plan_response::{ObservedMetrics, ResponseType, SqlCommandResult};
 use crate::wire::proto::plan::OpType;
 use crate::wire::proto::relation::RelType;
 use crate::wire::{self, decode, encode_literal, encode_local_relation, encode_type, proto, required};
+use crate::{Delivery, Response};
 
 impl Request<'_> {
-    pub fn execute(&self, plan: proto::Plan) -> Result<Response> {
+    pub fn execute(&self, plan: proto::Plan, delivery: Delivery) -> Result<Response> {
         let mut message = proto::ExecutePlanResponse { session_id: self.session.id.clone(), ..Default::default() };
-        let mut batches = vec![];
+        let mut batches: Batches = Box::new(std::iter::empty());
         match required(plan.op_type)? {
             OpType::Root(relation) => {
-                let rows = self.relation_rows(&relation)?;
-                batches = rows.for_client()?;
-                message.schema = encode_type(&DataType::Struct(rows.fields));
+                let (fields, rows) = self.relation_rows(&relation, delivery)?;
+                batches = for_client(&fields, rows);
+                message.schema = encode_type(&DataType::Struct(fields));
             }
             OpType::Command(command) => message.response_type = self.command(required(command.command_type)?)?,
             OpType::CompressedOperation(_) => return Err(Error::unsupported("compressed plans")),
@@ -33,9 +33,9 @@ impl Request<'_> {
         Ok(Response { message: message.encode_to_vec(), batches })
     }
 
-    fn relation_rows(&self, relation: &Bytes) -> Result<Rows> {
+    fn relation_rows(&self, relation: &Bytes, delivery: Delivery) -> Result<(Fields, Batches)> {
         let message: proto::Relation = decode(relation)?;
-        match required(message.rel_type)? {
+        let rows = match required(message.rel_type)? {
             RelType::ShowString(it) => {
                 let table = self.shown(&self.plan(&it.input)?, it.num_rows, it.truncate)?;
                 Rows::texts("show_string", [if it.vertical { table.vertical() } else { table.grid() }])
@@ -46,8 +46,13 @@ impl Request<'_> {
             RelType::Catalog(it) => {
                 self.catalog_call(required(it.cat_type)?, message.common.unwrap_or_default().plan_id())
             }
+            _ if delivery == Delivery::Gradual => {
+                let plan = self.plan(relation)?;
+                return Ok((plan.fields(), self.query().collect_for_later(&self.start(&plan)?)?));
+            }
             _ => self.rows(&self.plan(relation)?),
-        }
+        }?;
+        Ok((rows.fields, Box::new(rows.batches.into_iter().map(Ok))))
     }
 
     fn command(&self, command: CommandType) -> Result<Option<ResponseType>> {

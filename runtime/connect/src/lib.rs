@@ -16,7 +16,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use bytes::Bytes;
 use firesteel_engine::{Engine, Python};
-use firesteel_types::{Error, Result};
+use firesteel_types::{Batches, Error, Result};
 use parking_lot::Mutex;
 use prost::Message;
 
@@ -36,7 +36,15 @@ pub struct Response {
     /// An `ExecutePlanResponse` that holds no rows.
     pub message: Vec<u8>,
     /// The rows, which reach the client without being serialised. A query has at least one batch.
-    pub batches: Vec<RecordBatch>,
+    pub batches: Batches,
+}
+
+/// How the client will take a query's rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    AtOnce,
+    /// It may lack the memory for all of them.
+    Gradual,
 }
 
 impl Server {
@@ -45,11 +53,11 @@ impl Server {
     }
 
     /// Runs an `ExecutePlanRequest` on the calling thread.
-    pub fn execute(&self, request: &[u8]) -> Result<Response> {
+    pub fn execute(&self, request: &[u8], delivery: Delivery) -> Result<Response> {
         let message: proto::ExecutePlanRequest = decode(&Bytes::copy_from_slice(request))?;
         let session = self.session(&message.session_id);
         let request = Request::new(&session, message.operation_id().to_owned(), message.tags);
-        request.execute(wire::required(message.plan)?)
+        request.execute(wire::required(message.plan)?, delivery)
     }
 
     /// Copies rows from the client into a checkpoint of the session, and gives its id.

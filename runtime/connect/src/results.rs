@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use arrow::array::RecordBatch;
-use firesteel_types::{DataType, Datum, Field, Fields, Result, arrow_schema, conform_batch};
+use firesteel_types::{Batches, DataType, Datum, Field, Fields, Result, arrow_schema, conform_batch};
 use firesteel_values::array_of;
 
 #[derive(Default)]
@@ -32,16 +32,16 @@ impl Rows {
     pub fn answer(value: bool) -> Result<Rows> {
         Rows::table("value boolean not null", [[Datum::Bool(value)]])
     }
+}
 
-    /// At least one batch, each with the field names that PySpark looks for.
-    pub fn for_client(&self) -> Result<Vec<RecordBatch>> {
-        let renamed = |field: &Field| Field { data_type: with_distinct_names(&field.data_type), ..field.clone() };
-        let fields: Fields = self.fields.iter().map(renamed).collect();
-        if self.batches.is_empty() {
-            return Ok(vec![RecordBatch::new_empty(arrow_schema(&fields))]);
-        }
-        self.batches.iter().map(|batch| conform_batch(batch, &fields)).collect()
+/// At least one batch, each with the field names that PySpark looks for.
+pub fn for_client(fields: &[Field], batches: Batches) -> Batches {
+    let renamed = |field: &Field| Field { data_type: with_distinct_names(&field.data_type), ..field.clone() };
+    let (fields, mut batches): (Fields, _) = (fields.iter().map(renamed).collect(), batches.peekable());
+    if batches.peek().is_none() {
+        return Box::new(std::iter::once(Ok(RecordBatch::new_empty(arrow_schema(&fields)))));
     }
+    Box::new(batches.map(move |batch| conform_batch(&batch?, &fields)))
 }
 
 pub fn optional_text(text: Option<impl AsRef<str>>) -> Datum {

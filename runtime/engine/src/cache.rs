@@ -19,6 +19,7 @@ use crate::{Query, memory};
 pub(crate) const CACHED_BATCH_ROWS: usize = 128 * 1024;
 /// Keeps batches of large rows far from Arrow's 2 GiB of offsets.
 pub(crate) const CACHED_BATCH_BYTES: usize = 64 << 20;
+const MOST_BYTES_WAITING: usize = 256 << 20;
 
 /// The tables that have been computed, least recently used first.
 #[derive(Default)]
@@ -88,8 +89,26 @@ impl Query {
         kept: impl Fn(&[ArrayRef]) -> Result<Vec<ArrayRef>> + Sync,
     ) -> Result<Arc<CachedRows>> {
         let share = memory::cache_share(self.memory_limit());
-        let (room, held) = (share - self.engine().caches.shrink_to(share), AtomicUsize::new(0));
-        let count = AtomicUsize::new(0);
+        self.store_within(share - self.engine().caches.shrink_to(share), input, kept)
+    }
+
+    /// As [`Query::collect`], but all except a little waits on disk until it is read.
+    pub fn collect_for_later(&self, plan: &Plan) -> Result<Batches> {
+        let room = MOST_BYTES_WAITING.min(self.memory_limit() / 8);
+        let stored = self.recorder().timed(|| {
+            self.store_within(room, self.execute(&optimize(plan, self.config())?)?, |columns| Ok(columns.to_vec()))
+        })?;
+        let rows = stored.rows(plan, &Vec::from_iter(0..plan.columns().len()), Form::Plain);
+        Ok(Box::new(rows.partitions.into_iter().flatten()))
+    }
+
+    fn store_within(
+        &self,
+        room: usize,
+        input: Rows,
+        kept: impl Fn(&[ArrayRef]) -> Result<Vec<ArrayRef>> + Sync,
+    ) -> Result<Arc<CachedRows>> {
+        let (held, count) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let partitions = input.consume(self, |_, batches| {
             let mut file = None;
             let store = |batch: Result<RecordBatch>| {
