@@ -12,6 +12,8 @@ pub struct Machine {
     pub memory: Memory,
     pub groups: Groups,
     pub outputs: Vec<OutputBuffer>,
+    /// An output that has to grow past this many bytes stops the kernel, so that its caller can give it fewer rows.
+    pub output_room: usize,
     pub partition: u64,
     pub state: Vec<u64>,
     pub interrupt: Arc<AtomicBool>,
@@ -38,6 +40,7 @@ pub struct OutputBuffer {
     storage: Vec<u128>,
     /// The size to grow to at first.
     expected: usize,
+    room: usize,
     limit: usize,
 }
 
@@ -51,7 +54,8 @@ impl Machine {
             interned: HashTable::new(),
             hasher: Default::default(),
         };
-        Machine { memory, groups: Groups::new(0, 0), outputs: Vec::new(), partition: 0, state: Vec::new(), interrupt }
+        let (groups, output_room) = (Groups::new(0, 0), usize::MAX);
+        Machine { memory, groups, outputs: Vec::new(), output_room, partition: 0, state: Vec::new(), interrupt }
     }
 
     pub fn begin_partition(&mut self, index: usize) {
@@ -63,6 +67,7 @@ impl Machine {
     pub fn prepare(&mut self, code: &Code) {
         let limit = self.memory.scratch.limit();
         self.outputs.resize_with(code.outputs.len(), || OutputBuffer::new(limit));
+        self.outputs.iter_mut().for_each(|output| output.room = self.output_room);
         if self.state.len() < code.state_words as usize {
             self.state.resize(code.state_words as usize, 0);
         }
@@ -108,7 +113,7 @@ impl OutputBuffer {
     fn new(limit: usize) -> OutputBuffer {
         let storage = Vec::new();
         let start = storage.as_ptr() as u64;
-        OutputBuffer { next: start, end: start, storage, expected: 256, limit }
+        OutputBuffer { next: start, end: start, storage, expected: 256, room: usize::MAX, limit }
     }
 
     fn written(&self) -> usize {
@@ -132,6 +137,9 @@ impl OutputBuffer {
     fn grow(&mut self, bytes: usize) {
         let written = self.written();
         let needed = written.saturating_add(bytes);
+        if needed > self.room {
+            Stop::OutputFull.raise();
+        }
         if needed > self.limit {
             Stop::OutOfMemory.raise();
         }

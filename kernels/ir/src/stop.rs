@@ -53,6 +53,8 @@ pub enum Stop {
     Interrupted,
     /// The row asked for more than the machine's limit.
     OutOfMemory,
+    /// An output would pass the machine's `output_room`.
+    OutputFull,
     /// A routine panicked with this message.
     Panic(String),
 }

@@ -1,5 +1,6 @@
 //! A kernel's input: columns in any Arrow form, which remember how they were bound.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
@@ -36,12 +37,12 @@ impl Chunk {
         Box::new(batches.map(|batch| Ok(Chunk::of(&batch?))))
     }
 
-    pub fn skip(&self, skipped: usize) -> Chunk {
-        let rows = self.rows - skipped;
-        Chunk {
-            rows,
-            columns: self.columns.iter().map(|column| ChunkColumn::new(column.array.slice(skipped, rows))).collect(),
+    pub fn slice(&self, rows: Range<usize>) -> Chunk {
+        if rows.len() == self.rows {
+            return self.clone();
         }
+        let columns = self.columns.iter().map(|column| ChunkColumn::new(column.array.slice(rows.start, rows.len())));
+        Chunk { rows: rows.len(), columns: columns.collect() }
     }
 
     pub fn pick(&self, rows: &UInt32Array) -> Result<Chunk> {

@@ -150,7 +150,7 @@ impl Query {
         match halt.stop {
             Stop::Error(fault) => fault.into(),
             Stop::Interrupted => Error::cancelled(),
-            Stop::OutOfMemory => memory::exhausted("A kernel stage", self.memory_limit()),
+            Stop::OutOfMemory | Stop::OutputFull => memory::exhausted("A kernel stage", self.memory_limit()),
             Stop::Panic(message) => Error::from_panic(Box::new(message)),
             Stop::Replay => Error::internal("a kernel without a UDF asked for a replay"),
         }

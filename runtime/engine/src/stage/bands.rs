@@ -3,12 +3,14 @@
 //! One kernel for hundreds of columns is slow to compile and outgrows the processor's caches. Bands that treat their
 //! columns alike also share their machine code.
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::ArrayRef;
 use firesteel_functions::{ColumnId, Expr};
 use firesteel_ir::Machine;
 use firesteel_types::Result;
 use foldhash::HashMap;
 
+use super::output::Computed;
+use super::run::TooLarge;
 use super::{Sink, Stage, Step};
 use crate::chunk::Chunk;
 use crate::placement::Placement;
@@ -59,17 +61,28 @@ impl Stage {
     }
 
     /// As [`Stage::process`]. The rows that are done are those before the first that any band must replay.
-    pub(super) fn compute_bands(&self, chunk: &Chunk, machine: &mut Machine) -> Result<(RecordBatch, usize)> {
-        let (mut arrays, mut rows) = (HashMap::<ColumnId, ArrayRef>::default(), chunk.rows);
+    pub(super) fn compute_bands(
+        &self,
+        chunk: &Chunk,
+        room: usize,
+        machine: &mut Machine,
+    ) -> Result<Result<Computed, TooLarge>> {
+        let (mut arrays, mut rows, mut most_bytes) = (HashMap::<ColumnId, ArrayRef>::default(), chunk.rows, 0);
         for Band { inputs, stage } in self.bands() {
             let columns = inputs.iter().map(|place| chunk.columns[*place].clone()).collect();
-            let (batch, done) = stage.compute(&Chunk { rows: chunk.rows, columns }, None, machine)?;
-            arrays.extend(stage.output.iter().map(|(column, _)| column.id).zip(batch.columns().iter().cloned()));
-            rows = rows.min(done);
+            let computed = match stage.compute(&Chunk { rows: chunk.rows, columns }, None, room, machine)? {
+                Ok(computed) if computed.done > 0 => computed,
+                nothing => return Ok(nothing),
+            };
+            arrays.extend(stage.computed_columns().zip(computed.arrays));
+            (rows, most_bytes) = (rows.min(computed.done), most_bytes.max(computed.most_bytes));
         }
-        let computed = self.output.iter().filter(|(_, origin)| origin.is_none());
-        let computed = computed.map(|(column, _)| arrays[&column.id].slice(0, rows)).collect();
-        Ok((self.assemble(chunk, computed, None, rows)?, rows))
+        let arrays = self.computed_columns().map(|id| arrays[&id].clone()).collect();
+        Ok(Ok(Computed { arrays, input_rows: None, rows, done: rows, most_bytes }))
+    }
+
+    fn computed_columns(&self) -> impl Iterator<Item = ColumnId> {
+        self.output.iter().filter(|(_, origin)| origin.is_none()).map(|(column, _)| column.id)
     }
 }
 

@@ -15,7 +15,14 @@ use crate::kernel::Bound;
 use crate::placement::{Offer, Offload, Placement};
 
 impl Stage {
-    pub(super) fn run_kernel<T>(&self, bound: &Bound<T>, offload: &Offload, machine: &mut Machine) -> Result<(), Halt> {
+    /// `room` is for each output on the CPU, in bytes.
+    pub(super) fn run_kernel<T>(
+        &self,
+        bound: &Bound<T>,
+        offload: &Offload,
+        room: usize,
+        machine: &mut Machine,
+    ) -> Result<(), Halt> {
         let mut traffic = Traffic::default();
         let offer = offload.offer(self.placement, bound, self.reads_cache, machine, &mut traffic);
         self.report_offer(&offer, bound.rows as u64, traffic);
@@ -23,7 +30,9 @@ impl Stage {
             return Ok(());
         }
         let start = Instant::now();
+        machine.output_room = room;
         let outcome = bound.run(machine);
+        machine.output_room = usize::MAX;
         offload.note_cpu(self.placement, bound.kernel.program(), start.elapsed(), bound.rows);
         outcome
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_functions::Expr;
+use firesteel_functions::{Column, Expr};
 use firesteel_ir::Program;
 use firesteel_plan::{Operator, Plan};
 use firesteel_types::Result;
@@ -56,6 +56,7 @@ impl Fused {
         let most = if query.config().native() { MAX_STEPS } else { 1 };
         while fused.operators.len() < most
             && let Some(step) = step_for(query, &fused.source)
+            && !fused.would_repeat_a_large_value_of(&step)
             && (above.admit(&step) || fused.operators.is_empty())
         {
             fused.steps.push(step);
@@ -63,6 +64,15 @@ impl Fused {
         }
         fused.steps.reverse();
         (!fused.operators.is_empty()).then_some(fused)
+    }
+
+    /// One row's copies of a text or a list can fill several batches only if it is the stage's input.
+    fn would_repeat_a_large_value_of(&self, step: &Step) -> bool {
+        let (Sink::Rows(output), Step::Project(_) | Step::Udfs(_)) = (&self.sink, step) else { return false };
+        let is_carried =
+            |made: &Column| made.field.data_type.shape().is_indirect() && output.iter().any(|it| it.id == made.id);
+        self.steps.iter().any(|later| matches!(later, Step::Explode { .. }))
+            && step.columns().into_iter().any(is_carried)
     }
 
     fn descend(&mut self) {

@@ -4,6 +4,7 @@ mod bands;
 mod device;
 mod emit;
 mod fuse;
+mod output;
 mod prepared;
 mod run;
 mod source;
@@ -154,7 +155,10 @@ impl Projection {
 
     /// A column for each expression; one that is just an input's column is not copied.
     pub fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let mut machine = self.0.query.machine(0);
-        Ok(self.0.process(&Chunk::of(batch), None, &mut machine)?.0)
+        let (chunk, mut machine) = (Chunk::of(batch), self.0.query.machine(0));
+        let Ok(computed) = self.0.process(&chunk, None, usize::MAX, &mut machine)? else {
+            unreachable!("it had all room")
+        };
+        self.0.assemble(&chunk, &computed, 0..computed.rows)
     }
 }

@@ -3,11 +3,14 @@
 //! A kernel stops before the first row that a UDF cannot answer. The rest of that partition then
 //! takes the same steps unfused, where CPython can patch rows. So rows keep their order and count once.
 //! Where their order does not matter, a few such rows are only set aside, and the kernel goes on.
+//!
+//! A kernel whose output grows too large for a batch starts again with fewer rows.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::buffer::Buffer;
 use firesteel_functions::{Column, Expr};
 use firesteel_ir::{Halt, Machine, Stop};
 use firesteel_types::{Batches, Result};
@@ -15,10 +18,10 @@ use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::emit::Results;
+use super::output::Computed;
 use super::{Sink, Source, Stage, Step};
 use crate::cache::CACHED_BATCH_BYTES;
 use crate::chunk::Chunk;
-use crate::gather::gather;
 use crate::kernel::{finish_arrays, take_buffers};
 use crate::python::scalar::{ScalarStage, Udf};
 use crate::report::Entry;
@@ -52,11 +55,21 @@ pub(crate) struct Run {
     stage: Arc<Stage>,
     pub partition: usize,
     source: Source,
+    /// The rest of a chunk whose output was too large for one batch.
+    unread: Option<Chunk>,
+    /// How many input rows to take at once.
+    most_rows: usize,
+    unsent: Batches,
     /// The input rows that are finished.
     done: usize,
     /// Those of them that still have to replay.
     set_aside: Vec<Chunk>,
     postponed: Option<Arc<Postponed>>,
+}
+
+/// The output of a chunk has passed its room, and is dropped.
+pub(super) struct TooLarge {
+    fitting_rows: usize,
 }
 
 pub(super) struct Unfused {
@@ -67,7 +80,17 @@ pub(super) struct Unfused {
 
 impl Run {
     pub fn new(stage: &Arc<Stage>, partition: usize, source: Source) -> Run {
-        Run { stage: stage.clone(), partition, source, done: 0, set_aside: Vec::new(), postponed: None }
+        Run {
+            stage: stage.clone(),
+            partition,
+            source,
+            unread: None,
+            most_rows: usize::MAX,
+            unsent: Box::new(std::iter::empty()),
+            done: 0,
+            set_aside: Vec::new(),
+            postponed: None,
+        }
     }
 
     /// Leaves the rows that it sets aside, if they are few, to be finished with those of other partitions.
@@ -86,7 +109,10 @@ impl Run {
     /// Runs the next batch. An aggregate's results stay in the machine's groups.
     pub fn advance(&mut self, machine: &mut Machine) -> Result<Option<RecordBatch>> {
         self.stage.query.check_cancelled()?;
-        let Some(chunk) = self.source.chunks.next().transpose()? else {
+        if let Some(batch) = self.unsent.next() {
+            return batch.map(Some);
+        }
+        let Some(chunk) = self.unread.take().map(Ok).or_else(|| self.source.chunks.next()).transpose()? else {
             let is_little = self.rows_set_aside() < TRIP_ROWS && self.bytes_set_aside() < MOST_BYTES_POSTPONED;
             if let Some(postponed) = self.postponed.as_ref().filter(|_| is_little) {
                 postponed.0.lock().extend(self.set_aside.drain(..).map(|chunk| (self.partition, chunk)));
@@ -100,16 +126,47 @@ impl Run {
         let has_room = self.bytes_set_aside() < MOST_BYTES_SET_ASIDE;
         let may_skip = has_room && self.source.has_every_leaf() && self.stage.takes_rows_in_any_order();
         let mut skipped = Vec::new();
-        let (batch, done) = self.stage.process(&chunk, may_skip.then_some(&mut skipped), machine)?;
+        let (piece, computed) = self.process_some(&chunk, may_skip.then_some(&mut skipped), machine)?;
+        let (done, must_replay) = (computed.done, computed.done < piece.rows);
         self.done += done;
         if !skipped.is_empty() {
             self.set_aside.push(chunk.pick(&skipped.into())?);
         }
-        if done < chunk.rows {
-            let rest = std::mem::take(&mut self.source).resume(self.done, chunk.skip(done));
+        let batches = self.stage.assemble_batches(piece, computed);
+        if must_replay {
+            let rest = std::mem::take(&mut self.source).resume(self.done, chunk.slice(done..chunk.rows));
             self.go_on_unfused(Some(rest))?;
+        } else if done < chunk.rows {
+            self.unread = Some(chunk.slice(done..chunk.rows));
         }
-        Ok(Some(batch))
+        self.unsent = batches;
+        self.unsent.next().transpose()
+    }
+
+    /// Takes as many of the chunk's first rows as give a batch that fits. One row may take all the memory.
+    fn process_some(
+        &mut self,
+        chunk: &Chunk,
+        mut skipped: Option<&mut Vec<u32>>,
+        machine: &mut Machine,
+    ) -> Result<(Chunk, Computed)> {
+        let (state, batch_room) = (machine.state.clone(), self.stage.batch_room());
+        loop {
+            let piece = chunk.slice(0..chunk.rows.min(self.most_rows));
+            let room = if piece.rows > 1 { batch_room } else { usize::MAX };
+            match self.stage.process(&piece, skipped.as_deref_mut(), room, machine)? {
+                Ok(computed) => {
+                    if computed.most_bytes < batch_room / 4 {
+                        self.most_rows = self.most_rows.max(2 * piece.rows);
+                    }
+                    return Ok((piece, computed));
+                }
+                Err(TooLarge { fitting_rows }) => {
+                    self.most_rows = (fitting_rows / 2).max(piece.rows / 64).max(1);
+                    machine.state.clone_from(&state);
+                }
+            }
+        }
     }
 
     fn go_on_unfused(&mut self, rest: Option<Source>) -> Result<()> {
@@ -135,71 +192,53 @@ impl Stage {
         })
     }
 
-    /// The output for the chunk's first rows, and how many those are: all, unless one must replay.
-    /// With `skipped`, a few rows that must replay are noted there and passed over.
+    /// With `skipped`, a few rows that must replay are noted there and passed over. `room` is for each output buffer.
     pub(super) fn process(
         &self,
         chunk: &Chunk,
         mut skipped: Option<&mut Vec<u32>>,
+        room: usize,
         machine: &mut Machine,
-    ) -> Result<(RecordBatch, usize)> {
+    ) -> Result<Result<Computed, TooLarge>> {
         if self.is_trivial() {
-            return Ok((self.assemble(chunk, Vec::new(), None, chunk.rows)?, chunk.rows));
+            return Ok(Ok(Computed { rows: chunk.rows, done: chunk.rows, ..Computed::default() }));
         }
         let start = Instant::now();
-        let (batch, done) = match self.bands() {
-            [] => self.compute(chunk, skipped.as_deref_mut(), machine)?,
-            _ => self.compute_bands(chunk, machine)?,
+        let outcome = match self.bands() {
+            [] => self.compute(chunk, skipped.as_deref_mut(), room, machine)?,
+            _ => self.compute_bands(chunk, room, machine)?,
         };
-        self.record(done - skipped.map_or(0, |skipped| skipped.len()), start, machine);
-        Ok((batch, done))
+        Ok(outcome.inspect(|computed| {
+            self.record(computed.done - skipped.map_or(0, |skipped| skipped.len()), start, machine)
+        }))
     }
 
     pub(super) fn compute(
         &self,
         chunk: &Chunk,
         skipped: Option<&mut Vec<u32>>,
+        room: usize,
         machine: &mut Machine,
-    ) -> Result<(RecordBatch, usize)> {
+    ) -> Result<Result<Computed, TooLarge>> {
         let bound = self.variants.bind(&self.query, &self.trimmed(chunk), |b, inputs| self.emit(b, inputs))?;
         let Some(Results { computed, input_rows, offload }) = &bound.kernel.made else {
-            return Ok((RecordBatch::new_empty(self.schema.clone()), 0));
+            return Ok(Ok(Computed::default()));
         };
-        let outcome = self.run_kernel(&bound, offload, machine).or_else(|halt| match skipped {
+        let outcome = self.run_kernel(&bound, offload, room, machine).or_else(|halt| match skipped {
             Some(skipped) => bound.skip_replays(halt, skipped, machine),
             None => Err(halt),
         });
+        let buffers = take_buffers(machine);
         let done = match outcome {
             Ok(()) => chunk.rows,
             Err(Halt { row, stop: Stop::Replay }) => row,
+            Err(Halt { row, stop: Stop::OutputFull }) => return Ok(Err(TooLarge { fitting_rows: row })),
             Err(halt) => return Err(self.query.halted(halt)),
         };
-        let buffers = take_buffers(machine);
         let input_rows = input_rows.map(|output| UInt32Array::new(buffers[output.index()].clone().into(), None));
         let rows = input_rows.as_ref().map_or(done, UInt32Array::len);
-        Ok((self.assemble(chunk, finish_arrays(computed, &buffers, rows)?, input_rows, rows)?, done))
-    }
-
-    pub(super) fn assemble(
-        &self,
-        chunk: &Chunk,
-        computed: Vec<ArrayRef>,
-        input_rows: Option<UInt32Array>,
-        rows: usize,
-    ) -> Result<RecordBatch> {
-        let only_drops_rows = !self.steps.iter().any(|step| matches!(step, Step::Explode { .. } | Step::Expand(..)));
-        let input_rows = input_rows.filter(|_| !(only_drops_rows && rows == chunk.rows));
-        let mut computed = computed.into_iter();
-        let arrays = self.output.iter().map(|(_, origin)| {
-            let Some(origin) = origin else { return Ok(computed.next().expect("an output for each computed column")) };
-            let array = &chunk.columns[*origin].array;
-            Ok(match &input_rows {
-                Some(input_rows) => gather(array, input_rows)?,
-                None => array.slice(0, rows),
-            })
-        });
-        let columns = if let Sink::Rows(columns) = &self.sink { &columns[..] } else { &[] };
-        self.form.batch(columns, arrays.collect::<Result<_>>()?, rows)
+        let most_bytes = buffers.iter().map(Buffer::len).max().unwrap_or(0);
+        Ok(Ok(Computed { arrays: finish_arrays(computed, &buffers, rows)?, input_rows, rows, done, most_bytes }))
     }
 
     fn record(&self, rows: usize, start: Instant, machine: &mut Machine) {

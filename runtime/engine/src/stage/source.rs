@@ -41,7 +41,7 @@ impl Source {
             let chunk = chunk?;
             let skipped = done.min(chunk.rows);
             done -= skipped;
-            Ok(chunk.skip(skipped))
+            Ok(chunk.slice(skipped..chunk.rows))
         })))
     }
 }
