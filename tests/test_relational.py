@@ -123,6 +123,14 @@ def test_window_larger_than_memory(spark):
     assert column(numbered.orderBy("id"), "n") == expected
 
 
+def test_only_the_columns_that_a_window_reads_have_to_fit(spark):
+    spark.conf.set("spark.firesteel.memory", SMALL_MEMORY)
+    texts = spark.range(40_000).select("id", F.lpad("id", 1_000, "-").alias("text"))
+    numbered = texts.withColumn("n", F.row_number().over(Window.orderBy(F.desc("id")))).toArrow()
+    assert numbered["n"].to_pylist() == list(range(1, 40_001))
+    assert numbered["text"].to_pylist() == [f"{n:->1000}" for n in reversed(range(40_000))]
+
+
 def test_window_partition_that_cannot_fit_names_the_setting(spark):
     spark.conf.set("spark.firesteel.memory", SMALL_MEMORY)
     with pytest.raises(PySparkException, match=r"window partition needs more memory than spark\.firesteel\.memory"):

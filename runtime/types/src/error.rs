@@ -82,7 +82,12 @@ impl std::error::Error for Error {}
 
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Error {
-        Error::internal(error)
+        match error {
+            ArrowError::OffsetOverflowError(_) => Error::unsupported(
+                "more than 2 GiB of text, or 2 billion elements, in a column of rows that it has to hold together",
+            ),
+            _ => Error::internal(error),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use firesteel_functions::{Column, Expr};
 use firesteel_plan::{Operator, Plan, SortKey};
 use firesteel_types::Result;
+use foldhash::HashSet;
 
 use super::keys::{Key, Order};
 use crate::Query;
@@ -12,25 +13,29 @@ use crate::rows::Rows;
 pub(super) struct Computed<'a> {
     input: &'a Plan,
     exprs: Vec<Expr>,
+    /// The positions that have been given out.
+    pub used: HashSet<usize>,
 }
 
 impl Computed<'_> {
     pub fn over(input: &Plan) -> Computed<'_> {
-        Computed { input, exprs: Vec::new() }
+        Computed { input, exprs: Vec::new(), used: HashSet::default() }
     }
 
     /// The position of the column that holds `expr`.
     pub fn position(&mut self, expr: &Expr) -> usize {
         let columns = self.input.columns();
         let held = expr.as_column().and_then(|id| columns.iter().position(|column| column.id == id));
-        held.unwrap_or_else(|| {
+        let position = held.unwrap_or_else(|| {
             let known = self.exprs.iter().position(|known| known == expr);
             columns.len()
                 + known.unwrap_or_else(|| {
                     self.exprs.push(expr.clone());
                     self.exprs.len() - 1
                 })
-        })
+        });
+        self.used.insert(position);
+        position
     }
 
     pub fn order(&mut self, keys: &[SortKey]) -> Order {

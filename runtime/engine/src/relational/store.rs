@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, RecordBatch, UInt32Array};
-use arrow::compute::concat_batches;
+use arrow::array::{Array, ArrayRef, NullArray, RecordBatch, UInt32Array};
+use arrow::compute::{concat, concat_batches};
+use arrow::datatypes::{Field, Fields, Schema};
 use firesteel_types::{Batches, Result};
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::rows_at;
 use crate::memory::Reservation;
 use crate::parallel::cores;
-use crate::rows::{BATCH_ROWS, Rows, rebatch};
+use crate::rows::{BATCH_ROWS, Rows, batch_of, rebatch};
 use crate::spill::{SpillFile, Spilled};
 use crate::{Query, memory};
 
@@ -51,10 +53,12 @@ impl Store {
 
     /// Accounts for `bytes` that have to be in memory together.
     pub fn require(&self, bytes: usize) -> Result<Reservation> {
-        if bytes > self.query.memory_limit() {
-            return Err(memory::exhausted(self.operator, self.query.memory_limit()));
-        }
-        Ok(self.query.pool().reserve(bytes))
+        self.check_room(bytes).map(|()| self.query.pool().reserve(bytes))
+    }
+
+    fn check_room(&self, bytes: usize) -> Result<()> {
+        let limit = self.query.memory_limit();
+        if bytes > limit { Err(memory::exhausted(self.operator, limit)) } else { Ok(()) }
     }
 
     pub fn push(&self, held: &mut Held, batch: RecordBatch) -> Result<()> {
@@ -174,10 +178,41 @@ impl Held {
         Ok(batches.first().map(|first| concat_batches(first.schema_ref(), &batches)).transpose()?)
     }
 
+    /// All the rows in one batch whose columns are void except at `kept`, and the memory that is set aside for it.
+    pub fn join_columns(&self, kept: &HashSet<usize>, store: &Store) -> Result<Option<(RecordBatch, Reservation)>> {
+        let (mut parts, mut bytes) = (Vec::new(), 0);
+        for place in &self.places {
+            let part = match place {
+                Place::Memory { batch, .. } => void_except(batch, kept, |column| Ok(column.clone()))?,
+                // The columns of a batch from disk share one buffer, which only a copy lets go.
+                Place::Disk(file, place) => {
+                    void_except(&file.read(place)?, kept, |column| Ok(concat(&[column, &column.slice(0, 0)])?))?
+                }
+            };
+            bytes += bytes_of(&part);
+            store.check_room(bytes)?;
+            parts.push(part);
+        }
+        let Some(first) = parts.first() else { return Ok(None) };
+        Ok(Some((concat_batches(first.schema_ref(), &parts)?, store.require(bytes)?)))
+    }
+
     /// A partition for each.
     pub fn read_all(parts: Vec<Held>) -> Rows {
         Rows { partitions: parts.into_iter().map(Held::read).collect() }
     }
+}
+
+fn void_except(
+    batch: &RecordBatch,
+    kept: &HashSet<usize>,
+    keep: fn(&ArrayRef) -> Result<ArrayRef>,
+) -> Result<RecordBatch> {
+    let (rows, void): (_, ArrayRef) = (batch.num_rows(), Arc::new(NullArray::new(batch.num_rows())));
+    let column = |(position, column)| if kept.contains(&position) { keep(column) } else { Ok(void.clone()) };
+    let columns: Vec<ArrayRef> = batch.columns().iter().enumerate().map(column).collect::<Result<_>>()?;
+    let fields: Fields = columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
+    batch_of(&Arc::new(Schema::new(fields)), columns, rows)
 }
 
 pub(super) fn bytes_of(batch: &RecordBatch) -> usize {

@@ -11,7 +11,8 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use firesteel_functions::{Column, Expr};
 use firesteel_plan::{Operator, Plan, SortKey, WindowCall};
-use firesteel_types::Result;
+use firesteel_types::{Batches, Result};
+use foldhash::HashSet;
 
 use self::accumulate::{Accumulations, Framed};
 use self::frames::{Bounds, Sorted};
@@ -22,7 +23,7 @@ use super::store::{Held, Store};
 use super::{batches_of, sort};
 use crate::Query;
 use crate::python::window::PythonWindow;
-use crate::rows::{BATCH_ROWS, Rows, batch_of, lazily, schema_of, slices};
+use crate::rows::{Rows, batch_of, lazily, schema_of};
 
 struct Window {
     query: Query,
@@ -30,6 +31,8 @@ struct Window {
     order: Order,
     calls: Vec<Call>,
     accumulations: Accumulations,
+    /// The positions of the columns that the keys and calls read.
+    read: HashSet<usize>,
     input_width: usize,
     schema: SchemaRef,
 }
@@ -87,13 +90,13 @@ pub(super) fn execute(
         }
     }
     let (query, accumulations, schema) = (query.clone(), Accumulations::new(framed), schema_of(plan.columns()));
-    let window = Arc::new(Window { query, partition, order, calls, accumulations, input_width, schema });
+    let window =
+        Arc::new(Window { query, partition, order, calls, accumulations, read: computed.used, input_width, schema });
     Ok(rows.map(move |_, batches| {
-        let window = window.clone();
-        let pieces = Pieces::new(&window.query, window.partition.clone(), batches);
-        Ok(Box::new(pieces.flat_map(move |piece| {
-            let applied = piece.and_then(|(batch, _reserved)| window.apply(&batch));
-            lazily(move || Ok(batches_of(slices(applied?, BATCH_ROWS).collect())))
+        let (window, store) = (window.clone(), Arc::new(Store::new(&window.query, "A window partition")));
+        Ok(Box::new(Pieces::new(store.clone(), window.partition.clone(), batches).flat_map(move |piece| {
+            let (window, store) = (window.clone(), store.clone());
+            lazily(move || window.extend(piece?, &store))
         })))
     }))
 }
@@ -146,11 +149,27 @@ impl Call {
 }
 
 impl Window {
+    /// Adds the calls' columns to `piece`. Only the columns that they read have to be in memory together.
+    fn extend(self: Arc<Self>, piece: Held, store: &Store) -> Result<Batches> {
+        let Some((read, _reserved)) = piece.join_columns(&self.read, store)? else { return Ok(batches_of(Vec::new())) };
+        let (results, mut done) = (self.apply(&read)?, 0);
+        Ok(Box::new(piece.read().map(move |batch| {
+            let (batch, start) = (batch?, done);
+            done += batch.num_rows();
+            let own = results.iter().map(|result| result.slice(start, batch.num_rows()));
+            batch_of(
+                &self.schema,
+                batch.columns()[..self.input_width].iter().cloned().chain(own).collect(),
+                batch.num_rows(),
+            )
+        })))
+    }
+
     /// `batch` holds whole window partitions, sorted.
-    fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+    fn apply(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
         let sorted = Sorted::new(batch, &self.partition, &self.order)?;
         let mut accumulated = self.accumulations.apply(&self.query, &sorted)?.into_iter();
-        let mut columns: Vec<ArrayRef> = batch.columns()[..self.input_width].to_vec();
+        let mut columns = Vec::new();
         for call in &self.calls {
             columns.push(match *call {
                 Call::RowNumber => positions::row_number(&sorted),
@@ -170,6 +189,6 @@ impl Window {
                 }
             });
         }
-        batch_of(&self.schema, columns, batch.num_rows())
+        Ok(columns)
     }
 }

@@ -1,16 +1,16 @@
 //! Cuts sorted rows between window partitions.
 
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 use firesteel_types::{Batches, Result};
 
-use crate::Query;
-use crate::memory::Reservation;
 use crate::relational::keys::Order;
 use crate::relational::store::{Held, Store};
 
-/// Batches of whole window partitions, each with the memory that is set aside for it.
+/// Runs of whole window partitions.
 pub(super) struct Pieces {
-    store: Store,
+    store: Arc<Store>,
     partition: Order,
     input: std::iter::Fuse<Batches>,
     /// Rows whose last window partition may go on in the input, and the last batch of them.
@@ -18,15 +18,12 @@ pub(super) struct Pieces {
     last: Option<RecordBatch>,
 }
 
-type Piece = (RecordBatch, Reservation);
-
 impl Pieces {
-    pub fn new(query: &Query, partition: Order, input: Batches) -> Pieces {
-        let store = Store::new(query, "A window partition");
+    pub fn new(store: Arc<Store>, partition: Order, input: Batches) -> Pieces {
         Pieces { store, partition, input: input.fuse(), pending: Held::default(), last: None }
     }
 
-    fn next_piece(&mut self) -> Result<Option<Piece>> {
+    fn next_piece(&mut self) -> Result<Option<Held>> {
         let mut whole = std::mem::take(&mut self.pending);
         while let Some(batch) = self.input.next().transpose()? {
             let rows = batch.num_rows();
@@ -41,15 +38,14 @@ impl Pieces {
                 break;
             }
         }
-        let reserved = self.store.require(whole.bytes)?;
-        Ok(whole.into_batch()?.map(|batch| (batch, reserved)))
+        Ok((whole.rows > 0).then_some(whole))
     }
 }
 
 impl Iterator for Pieces {
-    type Item = Result<Piece>;
+    type Item = Result<Held>;
 
-    fn next(&mut self) -> Option<Result<Piece>> {
+    fn next(&mut self) -> Option<Result<Held>> {
         self.next_piece().transpose()
     }
 }
