@@ -6,6 +6,7 @@ mod joins;
 mod missing;
 mod nearest;
 mod partitioning;
+mod pivot;
 mod python;
 mod rearrange;
 mod reshape;

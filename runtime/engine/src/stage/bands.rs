@@ -9,8 +9,7 @@ use firesteel_ir::Machine;
 use firesteel_types::Result;
 use foldhash::HashMap;
 
-use super::output::Computed;
-use super::run::TooLarge;
+use super::compute::{Computed, TooLarge};
 use super::{Sink, Stage, Step};
 use crate::chunk::Chunk;
 use crate::placement::Placement;

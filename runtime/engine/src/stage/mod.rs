@@ -1,6 +1,7 @@
 //! A stage: a chain of row operators, perhaps ending in an aggregate, that runs as one kernel.
 
 mod bands;
+mod compute;
 mod device;
 mod emit;
 mod fuse;

@@ -3,30 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::DataType;
 use firesteel_types::{Batches, Result};
 
+use super::compute::Computed;
 use super::{Sink, Stage, Step};
 use crate::chunk::Chunk;
 use crate::gather::gather;
 use crate::parallel::cores;
 
 const MOST_BATCH_BYTES: usize = 64 << 20;
-
-/// A kernel's results for the first rows of a chunk.
-#[derive(Default)]
-pub(super) struct Computed {
-    /// For each output column that is not only passed on.
-    pub arrays: Vec<ArrayRef>,
-    /// Where each output row came from, unless they are the input's.
-    pub input_rows: Option<UInt32Array>,
-    pub rows: usize,
-    /// The input rows that are finished: all, unless the next must replay.
-    pub done: usize,
-    /// Of the largest buffer.
-    pub most_bytes: usize,
-}
 
 impl Stage {
     /// The bytes that each computed buffer of a batch may take, and likewise all that it repeats of its input.
