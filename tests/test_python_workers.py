@@ -183,3 +183,15 @@ def test_a_limit_does_not_wait_for_a_whole_batch_of_a_slow_udf(spark, tmp_path):
 
     assert spark.range(10**6, numPartitions=1).select(logged("id").alias("n")).where("n > 3").first().n == 4
     assert calls.stat().st_size < 5_000
+
+
+@pytest.mark.parametrize("is_range", [True, False])
+def test_a_few_local_rows_are_shared_among_the_cores(spark, is_range):
+    rows, cores = 101, min(spark.sparkContext.defaultParallelism, 101)
+    frame = spark.range(rows) if is_range else spark.createDataFrame([(n,) for n in range(rows)], "id long")
+    partition = F.udf(lambda n: TaskContext.get().partitionId(), "int")("id")
+    expected = [(n, at) for at in range(cores) for n in range(rows * at // cores, rows * (at + 1) // cores)]
+    assert frame.select("id", partition).collect() == expected
+    assert frame.coalesce(1).select("id", partition).collect() == [(n, 0) for n in range(rows)]
+    marked = frame.select(partition, F.rand(1).alias("r"), F.monotonically_increasing_id().alias("n"))
+    assert [row[1:] for row in marked.collect()] == marked.select("r", "n").collect()

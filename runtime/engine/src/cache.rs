@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use arrow::array::{ArrayRef, RecordBatch};
-use firesteel_optimizer::optimize;
 use firesteel_plan::{CachedTable, Plan};
 use firesteel_types::{Batches, Result};
 use parking_lot::Mutex;
@@ -75,7 +74,7 @@ impl Query {
         if let Some(rows) = caches.find(table) {
             return Ok(rows);
         }
-        let input = self.execute(&optimize(&table.plan, self.config())?)?;
+        let input = self.run(&table.plan)?;
         let compactor = Compactor::default();
         let rows = self.store(input, |columns| compactor.compact(columns))?;
         caches.insert(table, rows.clone());
@@ -95,9 +94,8 @@ impl Query {
     /// As [`Query::collect`], but all except a little waits on disk until it is read.
     pub fn collect_for_later(&self, plan: &Plan) -> Result<Batches> {
         let room = MOST_BYTES_WAITING.min(self.memory_limit() / 8);
-        let stored = self.recorder().timed(|| {
-            self.store_within(room, self.execute(&optimize(plan, self.config())?)?, |columns| Ok(columns.to_vec()))
-        })?;
+        let stored =
+            self.recorder().timed(|| self.store_within(room, self.run(plan)?, |columns| Ok(columns.to_vec())))?;
         let rows = stored.rows(plan, &Vec::from_iter(0..plan.columns().len()), Form::Plain);
         Ok(Box::new(rows.partitions.into_iter().flatten()))
     }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, MutableArrayData, RecordBatch, make_array};
 use firesteel_functions::Column;
-use firesteel_optimizer::optimize;
 use firesteel_plan::{CachedTable, Operator, Plan};
 use firesteel_types::{Batches, Field, Fields, Result, conform_batch};
 
 use crate::cache::{CACHED_BATCH_BYTES, CACHED_BATCH_ROWS, CachedRows};
 use crate::compact::Compactor;
+use crate::parallel::cores;
 use crate::rows::batch_of;
 use crate::{Query, sources};
 
@@ -17,9 +17,7 @@ impl Query {
     /// Runs an analyzed plan, and gives one that reads its rows.
     pub fn checkpoint(&self, plan: &Plan) -> Result<Plan> {
         let compactor = Compactor::default();
-        let rows = self.recorder().timed(|| {
-            self.store(self.execute(&optimize(plan, self.config())?)?, |columns| compactor.compact(columns))
-        })?;
+        let rows = self.recorder().timed(|| self.store(self.run(plan)?, |columns| compactor.compact(columns)))?;
         Ok(self.plan_of(rows, plan.columns().to_vec()))
     }
 
@@ -27,10 +25,11 @@ impl Query {
     pub fn keep(&self, batches: &[RecordBatch], fields: &Fields) -> Result<Plan> {
         let total: usize = batches.iter().map(RecordBatch::num_rows).sum();
         let bytes: usize = batches.iter().map(RecordBatch::get_array_memory_size).sum();
-        let even_share = total.div_ceil(sources::partitions_for(total));
-        let slice_rows = (CACHED_BATCH_BYTES * total / bytes.max(1)).min(even_share).clamp(1, CACHED_BATCH_ROWS);
+        // Even a few rows go to every core, since they are large and may be for a slow UDF.
+        let count = sources::partitions_for(total).max(cores().min(total));
+        let slice_rows = (CACHED_BATCH_BYTES * total / bytes.max(1)).clamp(1, CACHED_BATCH_ROWS);
         let wanted = fields.clone();
-        let copies = sources::shared_out(batches, slice_rows).map(move |_, batches| {
+        let copies = sources::shared_out(batches, count, slice_rows).map(move |_, batches| {
             let fields = wanted.clone();
             Ok(Box::new(batches.map(move |batch| own_copy(&batch?, &fields))) as Batches)
         });

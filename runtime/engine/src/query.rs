@@ -10,7 +10,9 @@ use firesteel_plan::Plan;
 use firesteel_types::{Batches, Config, Error, Result};
 
 use crate::memory::Pool;
+use crate::python::spread::spread_for_python;
 use crate::report::Recorder;
+use crate::rows::Rows;
 use crate::{Engine, Report, memory};
 
 /// Clones share everything, so one can cancel from another thread. After an error it is spent.
@@ -52,7 +54,12 @@ impl Query {
         plan: &Plan,
         consume: impl Fn(usize, Batches) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        self.0.recorder.timed(|| self.execute(&optimize(plan, self.config())?)?.consume(self, consume))
+        self.0.recorder.timed(|| self.run(plan)?.consume(self, consume))
+    }
+
+    /// The partitions of an analyzed plan.
+    pub(crate) fn run(&self, plan: &Plan) -> Result<Rows> {
+        self.execute(&spread_for_python(self, optimize(plan, self.config())?))
     }
 
     pub fn cancel(&self) {

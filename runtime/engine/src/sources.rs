@@ -19,25 +19,39 @@ pub(crate) fn partitions_for(rows: usize) -> usize {
 }
 
 pub(crate) fn local(batches: &[RecordBatch]) -> Rows {
-    shared_out(batches, BATCH_ROWS)
+    shared_out(batches, partitions_for(batches.iter().map(RecordBatch::num_rows).sum()), BATCH_ROWS)
 }
 
-/// Even partitions of slices that have at most `rows` rows.
-pub(crate) fn shared_out(batches: &[RecordBatch], rows: usize) -> Rows {
-    let total: usize = batches.iter().map(RecordBatch::num_rows).sum();
-    let mut partitions = vec![Vec::new(); partitions_for(total)];
-    let (count, mut before) = (partitions.len(), 0);
-    for batch in batches.iter().flat_map(|batch| slices(batch.clone(), rows)) {
-        let partition = &mut partitions[before * count / total];
-        before += batch.num_rows();
-        partition.push(Ok(batch));
+/// `count` even partitions of slices that have at most `rows` rows.
+pub(crate) fn shared_out(batches: &[RecordBatch], count: usize, rows: usize) -> Rows {
+    let partition = |share: Vec<RecordBatch>| -> Batches {
+        Box::new(share.into_iter().flat_map(move |batch| slices(batch, rows)).map(Ok))
+    };
+    Rows { partitions: even_shares(batches, count).map(partition).collect() }
+}
+
+pub(crate) fn even_shares(batches: &[RecordBatch], count: usize) -> impl Iterator<Item = Vec<RecordBatch>> {
+    let (total, mut shares) = (batches.iter().map(RecordBatch::num_rows).sum::<usize>(), vec![Vec::new(); count]);
+    let (mut share, mut before) = (0, 0);
+    for batch in batches {
+        let first = before;
+        while before < first + batch.num_rows() {
+            let share_end = total * (share + 1) / count;
+            let end = share_end.min(first + batch.num_rows());
+            shares[share].push(batch.slice(before - first, end - before));
+            (share, before) = (share + usize::from(end == share_end), end);
+        }
     }
-    Rows { partitions: partitions.into_iter().map(|batches| Box::new(batches.into_iter()) as Batches).collect() }
+    shares.into_iter()
+}
+
+pub(crate) fn range_rows(start: i64, end: i64, step: i64) -> u128 {
+    let span = (i128::from(end) - i128::from(start)) * i128::from(step.signum());
+    (span.max(0) as u128).div_ceil(u128::from(step.unsigned_abs().max(1)))
 }
 
 pub(crate) fn range(plan: &Plan, start: i64, end: i64, step: i64, partitions: Option<usize>) -> Rows {
-    let span = (i128::from(end) - i128::from(start)) * i128::from(step.signum());
-    let total = (span.max(0) as u128).div_ceil(u128::from(step.unsigned_abs().max(1)));
+    let total = range_rows(start, end, step);
     let count = partitions.unwrap_or_else(|| partitions_for(total as usize)) as u128;
     let (schema, is_read) = (schema_of(plan.columns()), !plan.columns().is_empty());
     let partition = |index: u128| -> Batches {

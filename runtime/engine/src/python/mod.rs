@@ -2,6 +2,7 @@
 
 mod host;
 pub(crate) mod scalar;
+pub(crate) mod spread;
 pub(crate) mod tables;
 pub(crate) mod window;
 
