@@ -195,3 +195,18 @@ def test_a_few_local_rows_are_shared_among_the_cores(spark, is_range):
     assert frame.coalesce(1).select("id", partition).collect() == [(n, 0) for n in range(rows)]
     marked = frame.select(partition, F.rand(1).alias("r"), F.monotonically_increasing_id().alias("n"))
     assert [row[1:] for row in marked.collect()] == marked.select("r", "n").collect()
+
+
+def test_a_few_small_groups_are_shared_among_the_cores(spark):
+    def located(group):
+        return group.head(1).assign(at=TaskContext.get().partitionId())
+
+    rows = (
+        spark.range(500)
+        .select((F.col("id") % 50).alias("key"))
+        .groupBy("key")
+        .applyInPandas(located, "key long, at int")
+        .collect()
+    )
+    assert sorted(row.key for row in rows) == list(range(50))
+    assert len({row.at for row in rows}) >= min(spark.sparkContext.defaultParallelism, 2)

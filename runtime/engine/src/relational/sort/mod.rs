@@ -17,6 +17,7 @@ use super::keys::Order;
 use super::store::{BATCH_BYTES, Held, MAX_BUCKETS, Store, bytes_of};
 use super::{batches_of, chain, first_columns, repartition, rows_at};
 use crate::Query;
+use crate::parallel::cores;
 use crate::rows::{BATCH_ROWS, Rows, lazily};
 use crate::sources::partitions_for;
 
@@ -45,12 +46,18 @@ pub(super) fn each_partition(query: &Query, input: &Plan, keys: &[SortKey]) -> R
 pub(crate) fn grouped(query: &Query, input: &Plan, keys: &[Expr]) -> Result<(Rows, Vec<usize>)> {
     let mut computed = Computed::over(input);
     let order = computed.grouping(keys);
-    let rows = sorted(query, computed.execute(query)?, &order, &order)?;
+    // Python can take long over one small group, so every core gets some.
+    let rows = sorted_into(query, computed.execute(query)?, &order, &order, cores())?;
     Ok((rows, order.0.iter().map(|key| key.position).collect()))
 }
 
 /// Rows that are equal in `together`, which `order` starts with, come out in the same partition.
 pub(super) fn sorted(query: &Query, rows: Rows, order: &Order, together: &Order) -> Result<Rows> {
+    sorted_into(query, rows, order, together, 1)
+}
+
+/// In at least `fewest` partitions, if the keys allow.
+fn sorted_into(query: &Query, rows: Rows, order: &Order, together: &Order, fewest: usize) -> Result<Rows> {
     if order.0.is_empty() {
         return Ok(Rows { partitions: vec![chain(rows.partitions)] });
     }
@@ -58,7 +65,7 @@ pub(super) fn sorted(query: &Query, rows: Rows, order: &Order, together: &Order)
     let input = Sampled::read(query, &store, rows, together)?;
     let (rows, bytes) = input.parts.iter().fold((0, 0), |(rows, bytes), part| (rows + part.rows, bytes + part.bytes));
     let to_fit_memory = (bytes + rows * ENTRY_BYTES).div_ceil(store.bucket_bytes()).min(MAX_BUCKETS);
-    let ranges = input.into_ranges(to_fit_memory.max((rows / RANGE_ROWS).min(MOST_SMALL_RANGES)), true)?;
+    let ranges = input.into_ranges(to_fit_memory.max((rows / RANGE_ROWS).min(MOST_SMALL_RANGES)).max(fewest), true)?;
     let sort = |KeyRange { rows, has_one_key }| {
         if has_one_key && together.0.len() == order.0.len() {
             return rows.read();
@@ -71,7 +78,7 @@ pub(super) fn sorted(query: &Query, rows: Rows, order: &Order, together: &Order)
         })
     };
     let partitions = ranges.into_iter().filter(|range| range.rows.rows > 0).map(sort).collect();
-    Ok(repartition::coalesce(Rows { partitions }, partitions_for(rows)))
+    Ok(repartition::coalesce(Rows { partitions }, partitions_for(rows).max(fewest)))
 }
 
 /// At most `count` ranges of about equal size, in order but not sorted inside.
