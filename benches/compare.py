@@ -70,12 +70,12 @@ def timed(query: Callable | None, runs: int, to_rows: Callable = list) -> dict:
     if not query:
         return {}
     seconds = []
-    while len(seconds) < 2 or (len(seconds) <= runs and sum(seconds) < 10):
+    while len(seconds) <= min(runs, 1) or (len(seconds) <= runs and sum(seconds) < 10):
         start = time.perf_counter()
         result = query()
         seconds.append(time.perf_counter() - start)
     rows = sorted(map(list, to_rows(result)), key=lambda r: [str(v) for v in r if not isinstance(v, float | Decimal)])
-    return {"seconds": statistics.median(seconds[1:]), "rows": rows}
+    return {"seconds": statistics.median(seconds[1:] or seconds), "rows": rows}
 
 
 def plain(value: object) -> float | str:
@@ -114,7 +114,7 @@ def main() -> int:
     parser.add_argument("--rows", type=int, help="scale each workload to this many rows in its first table")
     parser.add_argument("--sql", action="store_true", help="give Spark's engines SQL text, not DataFrame calls")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--runs", type=int, default=7, help="after the warm-up; 0 times that cold run itself")
     parser.add_argument("--conf", action="append", default=[], metavar="KEY=VALUE", help="for firesteel")
     parser.add_argument("--workloads", type=Path, default=HERE / "workloads.py", help="a file or a folder")
     parser.add_argument("--at-least", type=float, default=0, help="geometric mean ratio to reach")
