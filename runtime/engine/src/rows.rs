@@ -95,16 +95,11 @@ pub(crate) fn slices(batch: RecordBatch, rows: usize) -> impl Iterator<Item = Re
 }
 
 /// The same rows in batches of `rows`. One has fewer only if it is the last or has reached `bytes`.
-pub(crate) fn rebatch(input: Batches, rows: usize, bytes: usize) -> Batches {
-    rebatch_between(input, rows, rows, bytes)
-}
-
-/// As [`rebatch`], with from `fewest` to `most` rows. A batch of such a size is not copied.
-pub(crate) fn rebatch_between(mut input: Batches, fewest: usize, most: usize, bytes: usize) -> Batches {
+pub(crate) fn rebatch(mut input: Batches, rows: usize, bytes: usize) -> Batches {
     let mut rest: Option<RecordBatch> = None;
     Box::new(std::iter::from_fn(move || {
-        let (mut parts, mut missing, mut held) = (Vec::new(), most, 0);
-        while most - missing < fewest && held < bytes {
+        let (mut parts, mut missing, mut held) = (Vec::new(), rows, 0);
+        while missing > 0 && held < bytes {
             let batch = match rest.take().map(Ok).or_else(|| input.next()) {
                 Some(Ok(batch)) => batch,
                 Some(error) => return Some(error),

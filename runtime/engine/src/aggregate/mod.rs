@@ -15,11 +15,11 @@ use firesteel_values::{Accumulator, Grouping};
 use crate::Query;
 use crate::parallel::cores;
 use crate::relational::coalesce;
-use crate::rows::{Rows, lazily, rebatch_between};
+use crate::rows::{Rows, lazily};
 use crate::sources::partitions_for;
 use crate::stage::{Postponed, Run, Source, Stage};
 use pieces::{BUCKETS, Piece, Pieces};
-use table::{BATCH_BYTES, Kernels, Table};
+use table::{Kernels, Table};
 
 /// A table with at most this many groups is written out after each partition. The pieces are then
 /// the same whichever thread took which partition, and so are the last digits of a sum of floats.
@@ -28,8 +28,6 @@ const FEW_GROUPS: usize = 1024;
 const SERIAL_MERGE_ROWS: usize = 64 * 1024;
 /// Merging this much of a collected list costs about as much as merging a row.
 const ROW_BYTES: usize = 32;
-/// Buckets with fewer groups share a batch, because each costs later steps something for every column.
-const FEWEST_RESULT_ROWS: usize = 1024;
 
 pub(crate) struct Aggregation {
     keys: Vec<Expr>,
@@ -191,8 +189,7 @@ fn merge(query: &Query, kernels: &Arc<Kernels>, pieces: Pieces) -> Result<Rows> 
     for (bucket, pieces) in buckets.into_iter().enumerate() {
         partitions[bucket * count / filled].push(merged(pieces));
     }
-    let joined = |buckets: Vec<Batches>| {
-        rebatch_between(Box::new(buckets.into_iter().flatten()), FEWEST_RESULT_ROWS, usize::MAX, BATCH_BYTES)
-    };
-    Ok(Rows { partitions: partitions.into_iter().map(joined).collect() })
+    Ok(Rows {
+        partitions: partitions.into_iter().map(|buckets| Box::new(buckets.into_iter().flatten()) as Batches).collect(),
+    })
 }

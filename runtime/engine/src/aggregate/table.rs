@@ -22,7 +22,7 @@ const UNSPLIT_BYTES: usize = 1 << 20;
 /// A bucket's records are written out when it has this many, while they are still in the processor's cache.
 const PIECE_GROUPS: usize = 1024;
 /// About the most that one batch of groups holds in strings and lists.
-pub(super) const BATCH_BYTES: usize = 64 << 20;
+const BATCH_BYTES: usize = 64 << 20;
 
 pub(super) struct Kernels {
     query: Query,
