@@ -53,13 +53,9 @@ fn copy_members(reader: &mut Reader, basic_type: u8, writer: &mut Writer) -> Res
 /// A long if it can be, or else a decimal if it has no exponent, or else a double.
 fn write_number(text: &str, writer: &mut Writer) -> Option<()> {
     let decimal = || {
-        let (most, mut digits) =
-            (DataType::MAX_PRECISION, text.trim_start_matches('-').chars().filter(|it| *it != '.'));
-        let add = |all: i128, digit: char| all.checked_mul(10)?.checked_add(digit.to_digit(10)?.into());
-        let magnitude = digits.try_fold(0, add).filter(|magnitude| *magnitude < 10_i128.pow(most.into()))?;
-        let scale = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-        let unscaled = Datum::Wide(if text.starts_with('-') { -magnitude } else { magnitude });
-        (scale <= most.into()).then(|| (unscaled, DataType::decimal(most, scale as u8)))
+        let (most, fraction) = (DataType::MAX_PRECISION, text.split_once('.').map_or("", |(_, fraction)| fraction));
+        let scale = u8::try_from(fraction.len()).ok().filter(|scale| *scale <= most && !text.contains(['e', 'E']))?;
+        Some((Datum::Wide(decimal::parse(text.as_bytes(), most, scale).ok()?), DataType::decimal(most, scale)))
     };
     match text.parse() {
         Ok(long) => writer.long(long),

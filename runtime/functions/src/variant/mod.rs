@@ -7,8 +7,6 @@ mod read;
 mod schema;
 mod write;
 
-use std::ops::Range;
-
 use firesteel_ir::Fault;
 use firesteel_types::{DataType, Datum, Field};
 use firesteel_values::Value;
@@ -60,7 +58,7 @@ static PRIMITIVES: [(DataType, usize); 17] = [
     (DataType::String, 4),
 ];
 const TRUE_ID: u8 = 1;
-const LONG_IDS: Range<u8> = 3..7;
+const FIRST_LONG_ID: u8 = 3;
 const STRING_ID: u8 = 16;
 
 pub(crate) fn declare(r: &mut Registry) {

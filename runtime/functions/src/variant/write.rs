@@ -8,7 +8,7 @@ use firesteel_types::{DataType, Datum};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::{LONG_IDS, PRIMITIVES, STRING_ID, TRUE_ID, basic};
+use super::{FIRST_LONG_ID, PRIMITIVES, STRING_ID, TRUE_ID, basic};
 
 const VERSION: u8 = 1;
 const KEPT_BYTES: usize = 16 << 10;
@@ -71,7 +71,7 @@ impl Writer {
 
     pub fn long(&mut self, value: i64) {
         let bytes = (65 - (value ^ (value >> 63)).leading_zeros()).div_ceil(8).next_power_of_two();
-        self.primitive(LONG_IDS.start + bytes.ilog2() as u8);
+        self.primitive(FIRST_LONG_ID + bytes.ilog2() as u8);
         write_number(value as usize, bytes as u8, &mut self.value);
     }
 
