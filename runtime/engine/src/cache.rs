@@ -10,14 +10,12 @@ use parking_lot::Mutex;
 
 use crate::chunk::{Chunk, Chunks};
 use crate::compact::Compactor;
-use crate::rows::{Form, Rows, rebatch};
+use crate::rows::{Form, MOST_BATCH_BYTES, Rows, rebatch};
 use crate::spill::{SpillFile, Spilled};
 use crate::{Query, memory};
 
 /// Large enough that a kernel's cost for each batch does not show.
 pub(crate) const CACHED_BATCH_ROWS: usize = 128 * 1024;
-/// Keeps batches of large rows far from Arrow's 2 GiB of offsets.
-pub(crate) const CACHED_BATCH_BYTES: usize = 64 << 20;
 const MOST_BYTES_WAITING: usize = 256 << 20;
 
 /// The tables that have been computed, least recently used first.
@@ -120,7 +118,7 @@ impl Query {
                 let file = SpillFile::shared(&mut file)?;
                 Ok(Stored::OnDisk(file.clone(), file.write(self, &batch)?))
             };
-            rebatch(batches, CACHED_BATCH_ROWS, CACHED_BATCH_BYTES).map(store).collect()
+            rebatch(batches, CACHED_BATCH_ROWS, MOST_BATCH_BYTES).map(store).collect()
         })?;
         Ok(Arc::new(CachedRows { partitions, count: count.into_inner(), bytes_in_memory: held.into_inner() }))
     }

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, MutableArrayData, RecordBatch, make_array};
+use arrow::array::RecordBatch;
 use firesteel_functions::Column;
 use firesteel_plan::{CachedTable, Operator, Plan};
 use firesteel_types::{Batches, Field, Fields, Result, conform_batch};
 
-use crate::cache::{CACHED_BATCH_BYTES, CACHED_BATCH_ROWS, CachedRows};
+use crate::cache::{CACHED_BATCH_ROWS, CachedRows};
 use crate::compact::Compactor;
-use crate::parallel::cores;
-use crate::rows::batch_of;
+use crate::gather::copy_of;
+use crate::rows::{MOST_BATCH_BYTES, batch_of};
 use crate::{Query, sources};
 
 impl Query {
@@ -25,9 +25,9 @@ impl Query {
     pub fn keep(&self, batches: &[RecordBatch], fields: &Fields) -> Result<Plan> {
         let total: usize = batches.iter().map(RecordBatch::num_rows).sum();
         let bytes: usize = batches.iter().map(RecordBatch::get_array_memory_size).sum();
-        // Even a few rows go to every core, since they are large and may be for a slow UDF.
-        let count = sources::partitions_for(total).max(cores().min(total));
-        let slice_rows = (CACHED_BATCH_BYTES * total / bytes.max(1)).clamp(1, CACHED_BATCH_ROWS);
+        // They may be for a slow UDF, and are never cut again.
+        let count = sources::partitions_for_python(total);
+        let slice_rows = (MOST_BATCH_BYTES * total / bytes.max(1)).clamp(1, CACHED_BATCH_ROWS);
         let wanted = fields.clone();
         let copies = sources::shared_out(batches, count, slice_rows).map(move |_, batches| {
             let fields = wanted.clone();
@@ -46,14 +46,6 @@ impl Query {
 }
 
 fn own_copy(batch: &RecordBatch, fields: &[Field]) -> Result<RecordBatch> {
-    let copy = |array: &ArrayRef| -> Result<ArrayRef> {
-        let data = array.to_data();
-        let mut copy = MutableArrayData::new(vec![&data], false, data.len());
-        copy.try_extend(0, 0, data.len())?;
-        let mut copy = make_array(copy.freeze());
-        copy.shrink_to_fit();
-        Ok(copy)
-    };
-    let columns = batch.columns().iter().map(copy).collect::<Result<_>>()?;
+    let columns = batch.columns().iter().map(copy_of).collect::<Result<_>>()?;
     conform_batch(&batch_of(batch.schema_ref(), columns, batch.num_rows())?, fields)
 }

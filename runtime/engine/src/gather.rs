@@ -3,7 +3,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StringArray, StructArray, UInt32Array, make_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, ListArray, MapArray, MutableArrayData, StringArray, StructArray, UInt32Array, make_array,
+};
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{
@@ -102,6 +104,16 @@ fn strings(texts: &StringArray, rows: &[u32]) -> Option<(OffsetBuffer<i32>, Vec<
     bytes.truncate(total);
     // SAFETY: the offsets start at zero and never fall, since their last did not overflow.
     Some((unsafe { OffsetBuffer::new_unchecked(offsets.into()) }, bytes))
+}
+
+/// The same rows in buffers of their own, so that those of `array` can change or be freed.
+pub(crate) fn copy_of(array: &ArrayRef) -> Result<ArrayRef> {
+    let data = array.to_data();
+    let mut copy = MutableArrayData::new(vec![&data], false, data.len());
+    copy.try_extend(0, 0, data.len())?;
+    let mut copy = make_array(copy.freeze());
+    copy.shrink_to_fit();
+    Ok(copy)
 }
 
 /// [`conform`], for an array that may be compacted.

@@ -12,6 +12,8 @@ use crate::gather::widen;
 
 /// The rows in a batch that an operator makes.
 pub(crate) const BATCH_ROWS: usize = 32 * 1024;
+/// Where a batch of large rows stops growing, far from Arrow's 2 GiB of offsets.
+pub(crate) const MOST_BATCH_BYTES: usize = 64 << 20;
 
 /// The Arrow types in which an operator takes its input.
 #[derive(Clone, Copy, PartialEq, Eq)]

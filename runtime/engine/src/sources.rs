@@ -18,6 +18,11 @@ pub(crate) fn partitions_for(rows: usize) -> usize {
     (rows / PARTITION_ROWS).clamp(1, cores() * 4)
 }
 
+/// One call in CPython can last for minutes, so even a few rows go to every core.
+pub(crate) fn partitions_for_python(rows: usize) -> usize {
+    partitions_for(rows).max(cores().min(rows))
+}
+
 pub(crate) fn local(batches: &[RecordBatch]) -> Rows {
     shared_out(batches, partitions_for(batches.iter().map(RecordBatch::num_rows).sum()), BATCH_ROWS)
 }

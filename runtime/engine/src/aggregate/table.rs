@@ -12,7 +12,7 @@ use super::Aggregation;
 use super::pieces::{BUCKETS, Order, Piece, Pieces};
 use crate::chunk::Chunk;
 use crate::kernel::{Kernel, Variants, finish_arrays, take_buffers};
-use crate::rows::{BATCH_ROWS, batch_of, schema_of};
+use crate::rows::{BATCH_ROWS, MOST_BATCH_BYTES, batch_of, schema_of};
 use crate::{Query, memory};
 
 /// A table with more groups than this is written out bucket by bucket.
@@ -21,8 +21,6 @@ const UNSPLIT_GROUPS: usize = 16 * 1024;
 const UNSPLIT_BYTES: usize = 1 << 20;
 /// A bucket's records are written out when it has this many, while they are still in the processor's cache.
 const PIECE_GROUPS: usize = 1024;
-/// About the most that one batch of groups holds in strings and lists.
-const BATCH_BYTES: usize = 64 << 20;
 
 pub(super) struct Kernels {
     query: Query,
@@ -137,7 +135,7 @@ impl Table {
     /// The words of as many records as go in one batch.
     fn batch_words(&self) -> usize {
         let bytes_per_group = self.machine.memory.kept.bytes_held() / self.groups().max(1);
-        (BATCH_BYTES / bytes_per_group.max(1)).clamp(1, BATCH_ROWS) * self.machine.groups.record_words()
+        (MOST_BATCH_BYTES / bytes_per_group.max(1)).clamp(1, BATCH_ROWS) * self.machine.groups.record_words()
     }
 
     /// `records` are some of those of `groups`, or copies of them.

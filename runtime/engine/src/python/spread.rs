@@ -1,4 +1,4 @@
-//! Shares a few local rows among the cores, as Spark does, where CPython will take them: one call can last for minutes.
+//! Shares a few local rows among the cores, as Spark does, where CPython will take them.
 
 use firesteel_functions::{Expr, ExprKind};
 use firesteel_plan::{Operator, Plan};
@@ -7,27 +7,37 @@ use foldhash::HashMap;
 
 use super::scalar::Udf;
 use crate::Query;
-use crate::parallel::cores;
-use crate::sources::{even_shares, partitions_for, range_rows};
+use crate::sources::{even_shares, partitions_for, partitions_for_python, range_rows};
 
 pub(crate) fn spread_for_python(query: &Query, plan: Plan) -> Plan {
-    let is_interpreted = |node: &&Plan| {
-        matches!(node.operator(), Operator::PythonMap(_))
-            || Udf::all_of(query, node).iter().any(|udf| udf.compiled.is_err())
-    };
-    let mut pending: Vec<&Plan> = plan.nodes().filter(is_interpreted).map(|node| &node.inputs()[0]).collect();
-    if pending.is_empty() || plan.nodes().any(tells_partitions) {
-        return plan;
-    }
     let mut changed = HashMap::default();
-    while let Some(node) = pending.pop() {
-        use Operator::*;
-        match node.operator() {
-            Project(_) | Filter(_) | Explode { .. } | PythonScalar(_) => pending.extend(node.inputs()),
-            _ => changed.extend(shared_out(node).map(|shared| (node.address(), shared))),
+    for node in
+        plan.nodes().filter(|node| matches!(node.operator(), Operator::PythonMap(_) | Operator::PythonScalar(_)))
+    {
+        let source = source_of(node);
+        if !changed.contains_key(&source.address())
+            && let Some(shared) = shared_out(source)
+            && is_interpreted(query, node)
+        {
+            changed.insert(source.address(), shared);
         }
     }
-    if changed.is_empty() { plan } else { replaced(&plan, &mut changed) }
+    if changed.is_empty() || plan.nodes().any(tells_partitions) { plan } else { replaced(&plan, &mut changed) }
+}
+
+/// The nearest operator below `node` that does not just keep its input's partitions.
+fn source_of(node: &Plan) -> &Plan {
+    use Operator::*;
+    let mut source = &node.inputs()[0];
+    while let Project(_) | Filter(_) | Explode { .. } | PythonScalar(_) = source.operator() {
+        source = &source.inputs()[0];
+    }
+    source
+}
+
+fn is_interpreted(query: &Query, node: &Plan) -> bool {
+    matches!(node.operator(), Operator::PythonMap(_))
+        || Udf::all_of(query, node).iter().any(|udf| udf.compiled.is_err())
 }
 
 /// Seeded random numbers and row ids have to be the same in a query that needs the UDF and one that does not.
@@ -43,7 +53,7 @@ fn tells_partitions(node: &Plan) -> bool {
 
 /// None unless `source` is local and would leave cores idle.
 fn shared_out(source: &Plan) -> Option<Plan> {
-    let count_for = |rows: usize| Some(rows.min(cores())).filter(|count| *count > partitions_for(rows));
+    let count_for = |rows: usize| Some(partitions_for_python(rows)).filter(|count| *count > partitions_for(rows));
     let with = |operator, inputs| Plan::new(operator, inputs, source.columns().to_vec());
     match *source.operator() {
         Operator::Range { start, end, step, partitions: None } => {

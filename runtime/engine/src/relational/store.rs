@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, NullArray, RecordBatch, UInt32Array};
-use arrow::compute::{concat, concat_batches};
+use arrow::compute::concat_batches;
 use arrow::datatypes::{Field, Fields, Schema};
 use firesteel_types::{Batches, Result};
 use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::rows_at;
+use crate::gather::copy_of;
 use crate::memory::Reservation;
 use crate::parallel::cores;
 use crate::rows::{BATCH_ROWS, Rows, batch_of, rebatch};
@@ -179,22 +180,20 @@ impl Held {
     }
 
     /// All the rows in one batch whose columns are void except at `kept`, and the memory that is set aside for it.
-    pub fn join_columns(&self, kept: &HashSet<usize>, store: &Store) -> Result<Option<(RecordBatch, Reservation)>> {
+    /// There has to be a row.
+    pub fn join_columns(&self, kept: &HashSet<usize>, store: &Store) -> Result<(RecordBatch, Reservation)> {
         let (mut parts, mut bytes) = (Vec::new(), 0);
         for place in &self.places {
             let part = match place {
                 Place::Memory { batch, .. } => void_except(batch, kept, |column| Ok(column.clone()))?,
                 // The columns of a batch from disk share one buffer, which only a copy lets go.
-                Place::Disk(file, place) => {
-                    void_except(&file.read(place)?, kept, |column| Ok(concat(&[column, &column.slice(0, 0)])?))?
-                }
+                Place::Disk(file, place) => void_except(&file.read(place)?, kept, copy_of)?,
             };
             bytes += bytes_of(&part);
             store.check_room(bytes)?;
             parts.push(part);
         }
-        let Some(first) = parts.first() else { return Ok(None) };
-        Ok(Some((concat_batches(first.schema_ref(), &parts)?, store.require(bytes)?)))
+        Ok((concat_batches(parts[0].schema_ref(), &parts)?, store.require(bytes)?))
     }
 
     /// A partition for each.

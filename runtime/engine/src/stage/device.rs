@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use arrow::array::{ArrayData, MutableArrayData, make_array};
+use arrow::array::ArrayData;
 use arrow::datatypes::DataType;
 use firesteel_gpu::Traffic;
 use firesteel_ir::{Halt, Machine};
 
 use super::Stage;
 use crate::chunk::{Chunk, ChunkColumn};
+use crate::gather::copy_of;
 use crate::kernel::Bound;
 use crate::placement::{Offer, Offload, Placement};
 
@@ -60,12 +61,8 @@ impl Stage {
             return Cow::Borrowed(chunk);
         }
         let columns = chunk.columns.iter().map(|column| {
-            let data = column.array.to_data();
-            let mut copy = is_mostly_unused(&data).then(|| MutableArrayData::new(vec![&data], false, data.len()));
-            match copy.as_mut().map(|copy| copy.try_extend(0, 0, data.len())).zip(copy) {
-                Some((Ok(()), copy)) => ChunkColumn::new(make_array(copy.freeze())),
-                _ => column.clone(),
-            }
+            let copy = is_mostly_unused(&column.array.to_data()).then(|| copy_of(&column.array).ok()).flatten();
+            copy.map_or_else(|| column.clone(), ChunkColumn::new)
         });
         Cow::Owned(Chunk { rows: chunk.rows, columns: columns.collect() })
     }

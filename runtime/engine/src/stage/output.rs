@@ -12,8 +12,7 @@ use super::{Sink, Stage, Step};
 use crate::chunk::Chunk;
 use crate::gather::gather;
 use crate::parallel::cores;
-
-const MOST_BATCH_BYTES: usize = 64 << 20;
+use crate::rows::MOST_BATCH_BYTES;
 
 impl Stage {
     /// The bytes that each computed buffer of a batch may take, and likewise all that it repeats of its input.
@@ -28,10 +27,10 @@ impl Stage {
     }
 
     pub(super) fn assemble(&self, chunk: &Chunk, computed: &Computed, rows: Range<usize>) -> Result<RecordBatch> {
-        let Sink::Rows(columns) = &self.sink else { return Ok(RecordBatch::new_empty(self.schema.clone())) };
-        if rows.is_empty() {
-            return Ok(RecordBatch::new_empty(self.schema.clone()));
-        }
+        let columns = match &self.sink {
+            Sink::Rows(columns) if !rows.is_empty() => columns,
+            _ => return Ok(RecordBatch::new_empty(self.schema.clone())),
+        };
         let input_rows = computed.input_rows.as_ref().filter(|_| self.repeats_rows() || computed.rows != chunk.rows);
         let input_rows = input_rows.map(|input_rows| input_rows.slice(rows.start, rows.len()));
         let part = |array: &ArrayRef| {
@@ -52,31 +51,31 @@ impl Stage {
 
     /// Cuts the output rows where the copies of input rows would pass [`Stage::batch_room`].
     fn spans(&self, chunk: &Chunk, computed: &Computed) -> Vec<Range<usize>> {
-        let (mut spans, mut start) = (Vec::new(), 0);
-        if let Some(input_rows) = computed.input_rows.as_ref().filter(|_| self.repeats_rows()) {
-            let (room, runs) = (self.batch_room(), || input_rows.values().chunk_by(u32::eq));
-            let passed_on = || self.output.iter().filter_map(|(_, origin)| Some(&*chunk.columns[(*origin)?].array));
-            let bytes = |rows: Range<usize>| passed_on().map(|array| bytes_in(array, rows.clone())).sum::<usize>();
-            // A row with more copies than this is rare, and is found without a branch for each.
-            let safe_copies = (room / bytes(0..chunk.rows).max(1)).max(1);
-            let later = input_rows.values().get(safe_copies..).unwrap_or_default();
-            if later.iter().zip(input_rows.values()).fold(false, |any, (later, row)| any | (later == row)) {
-                let (mut end, mut held) = (0, 0);
-                for run in runs() {
-                    let row_bytes = bytes(run[0] as usize..run[0] as usize + 1);
-                    for _ in run {
-                        if held + row_bytes > room && end > start {
-                            spans.push(start..end);
-                            (start, held) = (end, 0);
-                        }
-                        (end, held) = (end + 1, held + row_bytes);
-                    }
-                }
+        let (room, whole) = (self.batch_room(), 0..computed.rows);
+        let Some(input_rows) = computed.input_rows.as_ref().filter(|_| self.repeats_rows()) else { return vec![whole] };
+        let passed_on = || self.output.iter().filter_map(|(_, origin)| Some(&*chunk.columns[(*origin)?].array));
+        let bytes = |rows: Range<usize>| passed_on().map(|array| bytes_in(array, rows.clone())).sum::<usize>();
+        if !has_run_longer_than(input_rows.values(), (room / bytes(0..chunk.rows).max(1)).max(1)) {
+            return vec![whole];
+        }
+        let runs = input_rows.values().chunk_by(u32::eq);
+        let sizes = runs.flat_map(|run| std::iter::repeat_n(bytes(run[0] as usize..run[0] as usize + 1), run.len()));
+        let (mut spans, mut start, mut held) = (Vec::new(), 0, 0);
+        for (row, size) in sizes.enumerate() {
+            if held + size > room && row > start {
+                spans.push(start..row);
+                (start, held) = (row, 0);
             }
+            held += size;
         }
         spans.push(start..computed.rows);
         spans
     }
+}
+
+/// `rows` are in order. The answer is seldom yes, so all are compared without a branch.
+fn has_run_longer_than(rows: &[u32], length: usize) -> bool {
+    rows.get(length..).unwrap_or_default().iter().zip(rows).fold(false, |any, (later, row)| any | (later == row))
 }
 
 /// About what a plain copy of these rows takes.

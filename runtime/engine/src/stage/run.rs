@@ -17,11 +17,10 @@ use parking_lot::Mutex;
 
 use super::compute::{Computed, TooLarge};
 use super::{Sink, Source, Stage, Step};
-use crate::cache::CACHED_BATCH_BYTES;
 use crate::chunk::Chunk;
 use crate::python::scalar::{ScalarStage, Udf};
 use crate::report::Entry;
-use crate::rows::{BATCH_ROWS, lazily, rebatch};
+use crate::rows::{BATCH_ROWS, MOST_BATCH_BYTES, lazily, rebatch};
 
 const MOST_BYTES_SET_ASIDE: usize = 8 << 20;
 const MOST_BYTES_POSTPONED: usize = 128 << 10;
@@ -165,7 +164,7 @@ impl Run {
         let Unfused { before, udfs, after } = stage.unfused.get_or_init(|| stage.unfuse());
         let set_aside = Source::of(Box::new(std::mem::take(&mut self.set_aside).into_iter().map(Ok)));
         // Each batch is a trip to a worker.
-        let set_aside = rebatch(before.batches(partition, set_aside), BATCH_ROWS, CACHED_BATCH_BYTES);
+        let set_aside = rebatch(before.batches(partition, set_aside), BATCH_ROWS, MOST_BATCH_BYTES);
         let patched =
             udfs.run(partition, Box::new(set_aside.chain(before.batches(partition, rest.unwrap_or_default()))))?;
         *self = Run::new(after, partition, Source::of(Chunk::all_of(patched)));

@@ -17,10 +17,7 @@ use crate::gather::gather;
 use crate::memory::Reservation;
 use crate::relational::batches_of;
 use crate::relational::store::{Held, bytes_of};
-use crate::rows::{BATCH_ROWS, Form, Rows, lazily, schema_of, slices};
-
-/// Where a batch of pairs of wide rows stops growing.
-const PAIRS_BYTES: usize = 64 << 20;
+use crate::rows::{BATCH_ROWS, Form, MOST_BATCH_BYTES, Rows, lazily, schema_of, slices};
 
 pub(super) struct HashJoin {
     join: Arc<Join>,
@@ -81,7 +78,7 @@ impl HashJoin {
 
     fn stream(self: Arc<Self>, batch: RecordBatch) -> Batches {
         let pair_bytes = self.held_row_bytes + bytes_of(&batch) / batch.num_rows().max(1);
-        let most_pairs = (PAIRS_BYTES / pair_bytes.max(1)).clamp(1, BATCH_ROWS);
+        let most_pairs = (MOST_BATCH_BYTES / pair_bytes.max(1)).clamp(1, BATCH_ROWS);
         Box::new(slices(batch, most_pairs).flat_map(move |batch| {
             let this = self.clone();
             lazily(move || this.probe(batch, most_pairs))
@@ -187,7 +184,7 @@ impl HashJoin {
             let groups = (0..self.matched.len()).filter(|group| self.is_matched(*group));
             groups.for_each(|group| self.note_matches(repeats.members(repeats.span(group as u32))));
         }
-        let (rows, most) = (self.matched.len(), (PAIRS_BYTES / self.held_row_bytes.max(1)).clamp(1, BATCH_ROWS));
+        let (rows, most) = (self.matched.len(), (MOST_BATCH_BYTES / self.held_row_bytes.max(1)).clamp(1, BATCH_ROWS));
         Box::new((0..rows).step_by(most).map(move |start| {
             let has_match = BooleanBuffer::collect_bool(most.min(rows - start), |row| self.is_matched(start + row));
             let held: Vec<u32> = self.kept_rows(&has_match).iter().map(|row| start as u32 + row).collect();

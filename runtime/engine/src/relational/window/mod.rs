@@ -19,8 +19,8 @@ use self::frames::{Bounds, Sorted};
 use self::pieces::Pieces;
 use super::computed::Computed;
 use super::keys::Order;
+use super::sort;
 use super::store::{Held, Store};
-use super::{batches_of, sort};
 use crate::Query;
 use crate::python::window::PythonWindow;
 use crate::rows::{Rows, batch_of, lazily, schema_of};
@@ -151,7 +151,7 @@ impl Call {
 impl Window {
     /// Adds the calls' columns to `piece`. Only the columns that they read have to be in memory together.
     fn extend(self: Arc<Self>, piece: Held, store: &Store) -> Result<Batches> {
-        let Some((read, _reserved)) = piece.join_columns(&self.read, store)? else { return Ok(batches_of(Vec::new())) };
+        let (read, _reserved) = piece.join_columns(&self.read, store)?;
         let (results, mut done) = (self.apply(&read)?, 0);
         Ok(Box::new(piece.read().map(move |batch| {
             let (batch, start) = (batch?, done);
